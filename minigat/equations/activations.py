@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from minigat.arrays import Floats, floats
-from minigat.jit import empty, inline, kernel, result_for
+from minigat.jit import inline, kernel, result_for
 
 LEAKY_SLOPE = 0.2
 
@@ -32,9 +32,9 @@ def _elu(entries: range, x: Floats, out: Floats) -> None:
         out[n] = np.where(x[n] > 0, x[n], np.exp(-abs(x[n])) - 1)  # both sides are computed; neither may overflow
 
 
-def elu_backward(out: Floats, d_out: Floats) -> Floats:
+def elu_backward(out: Floats, d_out: Floats, *, overwrite: bool = False) -> Floats:
     """The slope is 1 on the right and exp(x) = out + 1 on the left, so the output is all that must be kept."""
-    return _each_gradient(_elu_backward, out, d_out)
+    return _each_gradient(_elu_backward, out, d_out, overwrite)
 
 
 @kernel
@@ -54,8 +54,8 @@ def _relu(entries: range, x: Floats, out: Floats) -> None:
         out[n] = np.maximum(0, x[n])
 
 
-def relu_backward(out: Floats, d_out: Floats) -> Floats:
-    return _each_gradient(_relu_backward, out, d_out)
+def relu_backward(out: Floats, d_out: Floats, *, overwrite: bool = False) -> Floats:
+    return _each_gradient(_relu_backward, out, d_out, overwrite)
 
 
 @kernel
@@ -71,9 +71,9 @@ def _each_entry(forward: Callable[..., None], x: Floats, overwrite: bool) -> Flo
     return out
 
 
-def _each_gradient(backward: Callable[..., None], out: Floats, d_out: Floats) -> Floats:
+def _each_gradient(backward: Callable[..., None], out: Floats, d_out: Floats, overwrite: bool) -> Floats:
     out = floats(out, "out")
     d_out = floats(d_out, "d_out", out.shape, out.dtype)
-    d_x = empty(out.shape, out.dtype)
+    d_x = result_for(out, overwrite)
     backward(range(out.size), out.ravel(), d_out.ravel(), d_x.ravel())
     return d_x

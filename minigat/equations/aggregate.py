@@ -2,7 +2,7 @@
 
 from minigat.arrays import Floats, Index, floats
 from minigat.graph import Graph
-from minigat.jit import Offsets, empty, kernel, prefetch
+from minigat.jit import Offsets, dots, empty, kernel, prefetch
 
 
 def aggregate_forward(graph: Graph, alpha: Floats, Wh: Floats) -> Floats:
@@ -64,5 +64,4 @@ def _aggregate_backward(
                 d_Wh[j, k] += alpha[edge, k] * d_out[i, k]
             if d_alpha is not None:
                 prefetch(d_alpha, edges, position)
-                for k in heads:
-                    d_alpha[edge, k] = d_out[i, k] @ Wh[j, k]
+                d_alpha[edge] = dots(d_out[i], Wh[j])  # a dot product for each head

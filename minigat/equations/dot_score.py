@@ -5,7 +5,7 @@ import math
 from minigat.arrays import Floats, Index, floats
 from minigat.equations.aggregate import aggregate_backward, aggregate_forward
 from minigat.graph import Graph
-from minigat.jit import Offsets, empty, kernel, prefetch
+from minigat.jit import Offsets, dots, empty, kernel, prefetch
 
 
 def dot_score_forward(graph: Graph, queries: Floats, keys: Floats) -> Floats:
@@ -26,8 +26,7 @@ def _score(rows: range, indptr: Offsets, senders: Index, queries: Floats, keys: 
     for i in rows:
         for edge in range(indptr[i], indptr[i + 1]):
             prefetch(keys, senders, edge)
-            for k in range(keys.shape[1]):
-                e[edge, k] = queries[i, k] @ keys[senders[edge], k] * (1 / root)
+            e[edge] = dots(queries[i], keys[senders[edge]]) * (1 / root)
 
 
 def dot_score_backward(graph: Graph, queries: Floats, keys: Floats, d_e: Floats) -> tuple[Floats, Floats]:

@@ -7,13 +7,13 @@ import numpy as np
 from minigat.arrays import Bools, Floats, check_shape, floats
 from minigat.errors import MinigatError
 from minigat.graph import Features, SparseFeatures
-from minigat.jit import empty, kernel, result_for, survives
+from minigat.jit import Draws, empty, kernel, result_for, survives
 
 
 class Mask(NamedTuple):
     """Which entries survive. The backward pass must use the very mask that the forward pass did."""
 
-    keep: Bools
+    keep: Bools | Draws
     rate: float
 
 
@@ -22,18 +22,22 @@ def check_rate(rate: float) -> None:
         raise MinigatError(f"a dropout rate must be at least 0 and below 1, not {rate}")
 
 
-def draw_mask(x: Features, rate: float, rng: np.random.Generator | None) -> Mask | None:
+def draw_mask(x: Features, rate: float, rng: np.random.Generator | None, *, store: bool = True) -> Mask | None:
     """Drop each entry of x with probability `rate`. Without an rng, as in evaluation, there is no mask.
 
     A zero is the same dropped or kept, so sparse features need a mask only for the entries that they store.
+    Without `store`, the mask is only its key, and each entry is drawn again where it is used.
     """
     if rng is None or rate == 0:
         return None
     if not hasattr(rng, "random"):
         raise MinigatError(f"rng must be a generator, such as np.random.default_rng(0), not {rng!r}")
     check_rate(rate)
-    keep = empty(x.values.shape if isinstance(x, SparseFeatures) else x.shape, np.dtype(bool))
-    _draw(range(keep.size), int(rng.random() * 2**53), float(rate), keep.ravel())
+    shape, key = x.values.shape if isinstance(x, SparseFeatures) else x.shape, int(rng.random() * 2**53)
+    if not store:
+        return Mask(Draws(shape, key, float(rate)), rate)
+    keep = empty(shape, np.dtype(bool))
+    _draw(range(keep.size), key, float(rate), keep.ravel())
     return Mask(keep, rate)
 
 
@@ -58,7 +62,7 @@ def dropout_backward(d_out: Floats, mask: Mask | None, *, overwrite: bool = Fals
 
 
 def _masked(x: Floats, mask: Mask, overwrite: bool) -> Floats:
-    x, keep = floats(x, "x"), np.asarray(mask.keep, bool)
+    x, keep = floats(x, "x"), mask.keep if isinstance(mask.keep, Draws) else np.asarray(mask.keep, bool)
     check_shape(keep.shape, "the dropout mask", x.shape)
     check_rate(mask.rate)
     out = result_for(x, overwrite)
@@ -67,6 +71,6 @@ def _masked(x: Floats, mask: Mask, overwrite: bool) -> Floats:
 
 
 @kernel
-def _scale_kept(entries: range, x: Floats, keep: Bools, scale: float, out: Floats) -> None:
+def _scale_kept(entries: range, x: Floats, keep: Bools | Draws, scale: float, out: Floats) -> None:
     for n in entries:
-        out[n] = np.where(keep[n], scale * x[n], 0)
+        out[n] = x[n] * scale * keep[n]

@@ -2,7 +2,7 @@
 
 from minigat.arrays import Floats, Index, floats
 from minigat.graph import FeaturesLike, SparseFeatures, as_features
-from minigat.jit import Offsets, Total, as_rows, empty, kernel, matmul, matmul_transposed, zeros
+from minigat.jit import Offsets, Total, as_rows, empty, kernel, matmul, matmul_transposed, nonzero, zeros
 
 
 def project_forward(h: FeaturesLike, W: Floats) -> Floats:
@@ -27,7 +27,7 @@ def _project_sparse(rows: range, indptr: Offsets, columns: Index, values: Floats
     for i in rows:
         for k in range(W.shape[1]):
             total = 0.0
-            for entry in range(indptr[i], indptr[i + 1]):
+            for entry in nonzero(values, indptr[i], indptr[i + 1]):
                 total += values[entry] * W[columns[entry], k]
             Wh[i, k] = total
 
@@ -57,5 +57,5 @@ def _project_sparse_backward(
 ) -> None:
     for i in rows:
         for k in range(d_W.shape[1]):
-            for entry in range(indptr[i], indptr[i + 1]):
+            for entry in nonzero(values, indptr[i], indptr[i + 1]):
                 d_W[columns[entry], k] += values[entry] * d_Wh[i, k]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from minigat.arrays import Floats, Index, floats
 from minigat.equations.activations import leaky_relu_backward, leaky_relu_forward
 from minigat.graph import Graph
-from minigat.jit import Offsets, Total, empty, kernel, prefetch, result_for, zeros
+from minigat.jit import Offsets, Total, dots, empty, kernel, prefetch, result_for, zeros
 
 
 def score_forward(
@@ -41,9 +41,8 @@ def _node_scores(Wh: Floats, a_self: Floats, a_neighbour: Floats) -> tuple[Float
 @kernel
 def _dots(rows: range, Wh: Floats, a_self: Floats, a_neighbour: Floats, s_self: Floats, s_neighbour: Floats) -> None:
     for i in rows:
-        for k in range(Wh.shape[1]):
-            s_self[i, k] = a_self[k] @ Wh[i, k]
-            s_neighbour[i, k] = a_neighbour[k] @ Wh[i, k]
+        s_self[i] = dots(a_self, Wh[i])  # a dot product for each head
+        s_neighbour[i] = dots(a_neighbour, Wh[i])
 
 
 @kernel

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from minigat.arrays import Floats, Index, Shape, check_finite, check_shape, floats
+from minigat.deferred import Deferred
 from minigat.errors import MinigatError
 from minigat.graph.csr import checked_csr
 
@@ -60,7 +61,7 @@ FeaturesLike: TypeAlias = Any  # an array, nested lists, a SciPy sparse matrix o
 
 def as_features(h: FeaturesLike, shape: Shape = ("N", "F"), dtype: DTypeLike | None = None) -> Features:
     """`h` as a float array or as SparseFeatures. Convert once, outside a loop: a second call costs nothing."""
-    if not isinstance(h, SparseFeatures):
+    if not isinstance(h, (SparseFeatures, Deferred)):
         if type(h) is np.ndarray or not sparse.issparse(h):
             return floats(h, "features", shape, dtype)
         check_shape(h.shape, "features", shape)
@@ -82,4 +83,4 @@ def check_finite_features(h: Features) -> None:
 
 def first_rows(h: Features, rows: int) -> Features:
     """The receivers' features: they are the first rows of the senders'."""
-    return h.head(rows) if isinstance(h, SparseFeatures) else h[:rows]
+    return h.head(rows) if isinstance(h, (SparseFeatures, Deferred)) else h[:rows]

@@ -7,6 +7,8 @@ not wrap around. Bounds are checked only under NUMBA_BOUNDSCHECK=1.
 import operator
 from typing import Any
 
+import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
@@ -20,10 +22,24 @@ from numba.extending import (
     unbox,
 )
 
+from minigat.errors import MinigatError
 from minigat.jit import lanes
 from minigat.jit.vector import Vector
 
+MAX_WIDTH = 4096  # compile time grows with the width of a row
 SIZE = ir.IntType(64)
+
+
+def type_of(arg: Any) -> Any:
+    if isinstance(arg, range):
+        return Rows()
+    if not isinstance(arg, np.ndarray):
+        return numba.typeof(arg)
+    if not arg.flags.c_contiguous or arg.ndim == 0:
+        raise MinigatError("a kernel takes contiguous arrays of at least one dimension")
+    if arg.ndim > 1 and not 1 <= arg.shape[-1] <= MAX_WIDTH:
+        raise MinigatError(f"heads, features a head and classes can number 1 to {MAX_WIDTH}, not {arg.shape[-1]}")
+    return Table(numba.from_dtype(arg.dtype), arg.shape[1:])
 
 
 class Table(types.Type):
@@ -42,9 +58,20 @@ class Table(types.Type):
             return types.int64 if len(parts) == self.ndim else None
         if len(parts) == self.ndim:
             return Vector(self.dtype, 1)
-        return Vector(self.dtype, self.row_shape[-1]) if len(parts) == self.ndim - 1 else None
+        if len(parts) == self.ndim - 1:
+            return Vector(self.dtype, self.row_shape[-1])
+        return Heads(self.dtype, *self.row_shape) if self.ndim == 3 else None
 
 
+class Heads(Table):
+    """One entry of an array of (n, K, F'): a table whose length is a constant too."""
+
+    def __init__(self, dtype: Any, count: int, width: int) -> None:
+        super().__init__(dtype, (width,))
+        self.count, self.name = count, f"Heads({dtype}, {count}, {width})"
+
+
+@register_model(Heads)
 @register_model(Table)
 class TableModel(models.StructModel):
     def __init__(self, manager: Any, table: Table) -> None:
@@ -111,6 +138,8 @@ def _type_setitem(context: Any) -> Any:
 def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     dtype, item = signature.args[0].dtype, signature.return_type
     address = _address(context, builder, signature, args)
+    if isinstance(item, Heads):
+        return cgutils.make_anonymous_struct(builder, [address, SIZE(item.count)])
     if isinstance(dtype, types.Float):
         return lanes.load(builder, address, context.get_value_type(item))
     value = context.unpack_value(builder, dtype, address)
@@ -142,12 +171,14 @@ class RowsModel(models.StructModel):
 
 
 @unbox(Rows)
-def _unbox_rows(rows: Rows, obj: Any, c: Any) -> Any:
-    value = c.context.make_helper(c.builder, rows)
-    for name in ("start", "stop"):
-        bound = c.pyapi.object_getattr_string(obj, name)
-        setattr(value, name, c.pyapi.long_as_longlong(bound))
-        c.pyapi.decref(bound)
+def unbox_attributes(kind: Any, obj: Any, c: Any) -> Any:
+    """Each number in the type's model comes from the Python attribute of its name."""
+    value, model = c.context.make_helper(c.builder, kind), c.context.data_model_manager[kind]
+    for name in model._fields:
+        number = c.pyapi.object_getattr_string(obj, name)
+        read = c.pyapi.float_as_double if model.get_type(name) == types.float64 else c.pyapi.long_as_longlong
+        setattr(value, name, read(number))
+        c.pyapi.decref(number)
     return NativeValue(value._getvalue())
 
 

@@ -1,4 +1,4 @@
-"""Compiling one kernel for one set of argument types, and finding it on disk the next time."""
+"""Compiling a function for one set of argument types, and finding it on disk the next time."""
 
 import hashlib
 import logging
@@ -9,20 +9,37 @@ from types import FunctionType
 from typing import Any
 
 import numba
-import numpy as np
-from numba.core import compiler, event
+from llvmlite import ir
+from numba.core import cgutils, compiler, event
 
-from minigat.errors import MinigatError
-from minigat.jit.arguments import Rows, Table
+OPTIONS = {"error_model": "numpy", "_nrt": False}
 
-MAX_WIDTH = 4096  # compile time grows with the width of a row
+_dispatchers: list[Any] = []  # each owns its machine code
 
 
-def compile_kernel(function: Callable[..., None], args: tuple[Any, ...]) -> Callable[..., None]:
-    """Machine code for `function`, to be called only with arguments of the same types and row shapes as `args`."""
-    signature = tuple(_numba_type(arg) for arg in args)
-    if numba.config.DISABLE_JIT:
-        return function
+def compile_cached(function: Callable[..., None], signature: tuple[Any, ...], **options: bool) -> Any:
+    """Numba's compile result, from disk if it is there."""
+    dispatcher = numba.njit(**OPTIONS, **options)(_named_copy(function, signature))
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:  # nowhere to write
+        _say_once("minigat: no folder for compiled kernels can be written; set NUMBA_CACHE_DIR to keep them")
+    with event.install_listener("numba:compile", _Announcer()):
+        dispatcher.compile(signature)
+    _dispatchers.append(dispatcher)
+    return dispatcher.overloads[signature]
+
+
+@cache
+def compile_body(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+    """Numba's compile result, for other machine code to call."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(pipeline_class=_SeparateArrays, **OPTIONS, **wrappers)(_named_copy(function, signature))
+    dispatcher.compile(signature)
+    return dispatcher.overloads[signature]
+
+
+def _named_copy(function: Callable[..., Any], signature: tuple[Any, ...]) -> Callable[..., Any]:
     # Numba's cache overlooks compile flags and edits to helpers in other files, and two processes can confuse the
     # entries of one function. A copy whose name says everything that it depends on has none of these troubles.
     config = numba.config
@@ -30,32 +47,13 @@ def compile_kernel(function: Callable[..., None], args: tuple[Any, ...]) -> Call
     identity = (signature, config.BOUNDSCHECK, config.CPU_NAME, config.CPU_FEATURES, _engine_source(), _digest(source))
     copy = FunctionType(function.__code__, function.__globals__, function.__name__, None, function.__closure__)
     copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}"
-
-    options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(pipeline_class=_SeparateArrays, **options)(copy)
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:  # nowhere to write
-        _say_once("minigat: no folder for compiled kernels can be written; set NUMBA_CACHE_DIR to keep them")
-    with event.install_listener("numba:compile", _Announcer()):
-        entry: Callable[..., None] = dispatcher.compile(signature)
-    _dispatchers.append(dispatcher)
-    return entry
+    return copy
 
 
-_dispatchers: list[Any] = []  # each owns the machine code of its entry point
-
-
-def _numba_type(arg: Any) -> Any:
-    if isinstance(arg, range):
-        return Rows()
-    if not isinstance(arg, np.ndarray):
-        return numba.typeof(arg)
-    if not arg.flags.c_contiguous or arg.ndim == 0:
-        raise MinigatError("a kernel takes contiguous arrays of at least one dimension")
-    if arg.ndim > 1 and not 1 <= arg.shape[-1] <= MAX_WIDTH:
-        raise MinigatError(f"heads, features a head and classes can number 1 to {MAX_WIDTH}, not {arg.shape[-1]}")
-    return Table(numba.from_dtype(arg.dtype), arg.shape[1:])
+def call_c(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    """Instructions that call a function of the C library or of Python."""
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
 class _SeparateArrays(compiler.Compiler):

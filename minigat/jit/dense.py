@@ -1,69 +1,78 @@
-"""Dense matrix products: BLAS does the arithmetic, a block of nodes at a time, on the engine's threads."""
+"""Dense matrix products on the engine's threads.
+
+BLAS repacks its operands first. That repays only if both sides of the weights are long, so narrow products go to
+tiles.py instead.
+"""
+
+from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
 from minigat.arrays import Floats
-from minigat.jit.memory import empty
-from minigat.jit.threads import cut, one_blas_thread, run_blocks
+from minigat.deferred import Deferred
+from minigat.jit.arguments import MAX_WIDTH
+from minigat.jit.kernel import Total, kernel
+from minigat.jit.memory import aligned, empty, zeros
+from minigat.jit.threads import one_blas_thread, run_blocks
+from minigat.jit.tiles import add_transposed_product, product
 
-BLOCK_PRODUCTS = 1 << 23  # multiplications that make a block worth another thread's waking
-BLOCK_ROWS = 512  # BLAS repacks the weights for each block, which takes this many rows to repay
-SMALL_PRODUCT = 1_000_000  # up to this many multiplications, OpenBLAS can skip the repacking
+WORTH_COMPILING = 1 << 16  # multiplications
+NARROW = 128
+BLAS_BLOCK_PRODUCTS = 1 << 23  # multiplications that make a block worth another thread's waking
+BLAS_BLOCK_ROWS = 512  # the weights are repacked for each block, which takes this many rows to repay
+MOST_BLAS_BLOCKS = 32
 
 
-def matmul(x: Floats, weights: Floats) -> Floats:
+def matmul(x: Floats | Deferred, weights: Floats) -> Floats:
     """x @ weights, for contiguous x of (nodes, F)."""
-    weights = np.ascontiguousarray(weights) if _strip_rows(weights.size) else weights
     out = empty((len(x), weights.shape[1]), x.dtype)
-    blocks = _blocks(x, weights.shape[1])
+    if _tiled(len(x), *weights.shape):
+        weights = weights if weights.flags.c_contiguous else aligned(weights, x.dtype)
+        for rows, piece in _pieces(x):
+            _product(range(len(piece)), piece, weights, out[rows])
+        return out
+    whole, blocks = np.asarray(x), _blas_blocks(len(x), *weights.shape)
     with one_blas_thread:
-        if blocks:
-            run_blocks(lambda n: _product(x[blocks[n]], weights, out[blocks[n]]), len(blocks))
-        else:
-            _product(x, weights, out)
+        run_blocks(lambda n: np.dot(whole[blocks[n]], weights, out=out[blocks[n]]), len(blocks))
     return out
 
 
-def matmul_transposed(x: Floats, y: Floats) -> Floats:
+def matmul_transposed(x: Floats | Deferred, y: Floats) -> Floats:
     """x.T @ y, a sum over the nodes that both have as rows."""
-    blocks = _blocks(x, y.shape[1])
+    shape = x.shape[1], y.shape[1]
+    if _tiled(len(x), *shape):
+        total = zeros(shape, x.dtype)
+        for rows, piece in _pieces(x):
+            _transposed_product(range(len(piece)), piece, y[rows], total)
+        return total
+    whole, blocks = np.asarray(x), _blas_blocks(len(x), *shape)
+    parts = empty((len(blocks), *shape), x.dtype)
     with one_blas_thread:
-        if not blocks:
-            return _transposed_product(x, y)
-        parts = empty((len(blocks), x.shape[1], y.shape[1]), x.dtype)
-        run_blocks(lambda n: _transposed_product(x[blocks[n]], y[blocks[n]], parts[n]), len(blocks))
-    total: Floats = parts.sum(axis=0)
-    return total
+        run_blocks(lambda n: np.dot(whole[blocks[n]].T, y[blocks[n]], out=parts[n]), len(blocks))
+    return np.asarray(parts.sum(axis=0))
 
 
-def _product(x: Floats, weights: Floats, out: Floats) -> None:
-    rows = _strip_rows(weights.size)
-    if rows and len(x) > rows and len(weights) > 1:  # for one feature, only np.dot calls BLAS
-        end = len(x) // rows * rows
-        np.matmul(x[:end].reshape(end // rows, rows, -1), weights, out=out[:end].reshape(end // rows, rows, -1))
-        x, out = x[end:], out[end:]
-    np.dot(x, weights, out=out)
+def _pieces(x: Floats | Deferred) -> Iterable[tuple[slice, Floats]]:
+    return x.pieces() if isinstance(x, Deferred) else [(slice(None), x)]
 
 
-def _transposed_product(x: Floats, y: Floats, out: Floats | None = None) -> Floats:
-    rows = _strip_rows(x.shape[1] * y.shape[1])
-    if rows < 256 or len(x) <= rows:  # adding up the results of shorter strips costs more than they gain
-        return np.asarray(np.dot(x.T, y, out=out))
-    end = len(x) // rows * rows
-    strips = x[:end].reshape(end // rows, rows, -1).transpose(0, 2, 1) @ y[:end].reshape(end // rows, rows, -1)
-    return np.asarray(np.add(strips.sum(axis=0), x[end:].T @ y[end:], out=out))
+@kernel
+def _product(rows: range, x: Floats, weights: Floats, out: Floats) -> None:
+    product(rows, x, weights, out)
 
 
-def _strip_rows(weights: int) -> int:
-    """How many rows make a small product with so many weights, or 0. A stack of those is several times faster."""
-    rows = SMALL_PRODUCT // max(weights, 1) // 32 * 32
-    return rows if rows >= 64 else 0
+@kernel
+def _transposed_product(rows: range, x: Floats, y: Floats, total: Total) -> None:
+    add_transposed_product(rows, x, y, total)
 
 
-def _blocks(x: Floats, columns: int) -> list[slice]:
-    """Empty if the product is too small to share."""
-    # A narrow product is bound by memory, and takes as long as one of 16 columns.
-    nodes, features = x.shape
-    products = nodes * max(features, 16) * max(columns, 16)
-    count = min(products // BLOCK_PRODUCTS, nodes // max(BLOCK_ROWS, min(features, columns)))
-    return [slice(rows.start, rows.stop) for rows in cut(nodes, count)] if count > 1 else []
+def _tiled(nodes: int, features: int, columns: int) -> bool:
+    narrow = min(features, columns) <= NARROW and max(features, columns) <= MAX_WIDTH
+    return narrow and nodes * features * columns >= WORTH_COMPILING
+
+
+def _blas_blocks(nodes: int, features: int, columns: int) -> list[slice]:
+    most = min(nodes * features * columns // BLAS_BLOCK_PRODUCTS, nodes // max(BLAS_BLOCK_ROWS, min(features, columns)))
+    count = min(1 << (most | 1).bit_length() - 1, MOST_BLAS_BLOCKS)  # a power of two shares out evenly
+    return [slice(*ends) for ends in pairwise(nodes * block // count for block in range(count + 1))]

@@ -16,9 +16,13 @@ FUSED = ("contract",)  # allows multiply-add; unlike full fastmath it keeps NaN 
 LANE = ir.IntType(32)
 
 
-def row_type(element: Any, width: int) -> Any:
+def piece_widths(width: int) -> list[int]:
     widths = [1 << bit for bit in reversed(range(3, width.bit_length())) if width >> bit & 1] + [width % 8]
-    return ir.LiteralStructType([_piece_type(element, piece) for piece in widths if piece])
+    return [piece for piece in widths if piece]
+
+
+def row_type(element: Any, width: int) -> Any:
+    return ir.LiteralStructType([_piece_type(element, piece) for piece in piece_widths(width)])
 
 
 def _piece_type(element: Any, width: int) -> Any:
@@ -86,12 +90,18 @@ def fold(builder: Any, combine: Callable[..., Any], row: Any) -> Any:
             parts.append(combine(builder, widest, parts.pop()))
             continue
         half = 1 << ((width - 1).bit_length() - 1)
-        for lanes in list(range(half)), list(range(half, width)):
-            single = len(lanes) == 1
-            parts.append(
-                builder.extract_element(widest, LANE(*lanes)) if single else _select_lanes(builder, widest, lanes)
-            )
+        parts += [_some_lanes(builder, widest, list(lanes)) for lanes in (range(half), range(half, width))]
     return splat(builder, parts[0], 1)
+
+
+def add_neighbours(builder: Any, piece: Any) -> Any:
+    """Lanes 0 + 1, 2 + 3 and so on: a piece half as wide."""
+    width = _width(piece.type)
+    return add(builder, *(_some_lanes(builder, piece, list(range(first, width, 2))) for first in (0, 1)))
+
+
+def _some_lanes(builder: Any, piece: Any, lanes: list[int]) -> Any:
+    return builder.extract_element(piece, LANE(*lanes)) if len(lanes) == 1 else _select_lanes(builder, piece, lanes)
 
 
 def add(builder: Any, a: Any, b: Any) -> Any:

@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from minigat.arrays import Floats
+from minigat.jit.recycling import recycler
 
 CACHE_LINE = 64
 WORTH_ALIGNING = 1 << 13  # entries
+WORTH_RECYCLING = 4 << 20  # bytes
 WIDEST_JOINED_ROW = 256
 
 # glibc hands freed memory back to the system, to be faulted in again page by page in the next epoch, until it has
-# seen a large block freed. Freeing one, never touched, raises its threshold to the most that it allows.
-np.empty(31 << 20, np.uint8)
+# seen a large block freed. Freeing one, never touched, raises its threshold above all that is not recycled.
+np.empty(4 * WORTH_RECYCLING, np.uint8)
 
 
 def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -23,6 +25,8 @@ def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     size = math.prod(shape)
     if size < WORTH_ALIGNING:
         return np.empty(shape, dtype)
+    if size * dtype.itemsize >= WORTH_RECYCLING:
+        return recycler.empty(shape, dtype, size * dtype.itemsize)
     buffer = np.empty(size * dtype.itemsize + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer.data)) % CACHE_LINE)
 

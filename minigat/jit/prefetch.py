@@ -35,12 +35,17 @@ def _lower_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> An
     data = builder.bitcast(builder.extract_value(args[0], 0), cgutils.voidptr_t)
     start = builder.gep(data, [builder.mul(row, SIZE(row_bytes))])
 
-    word = ir.IntType(32)
-    hint_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-    hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint_type)
     offsets = list(range(0, row_bytes, CACHE_LINE))
     if row_bytes % CACHE_LINE and CACHE_LINE % max(row_bytes, 1):  # such rows may end in one line more
         offsets.append(row_bytes - 1)
     for offset in offsets[:MOST_LINES]:
-        builder.call(hint, [builder.gep(start, [SIZE(offset)]), word(0), word(3), word(1)])  # read, keep, data
+        emit_hint(builder, builder.gep(start, [SIZE(offset)]))
     return context.get_dummy_value()
+
+
+def emit_hint(builder: Any, address: Any) -> None:
+    """Ask for one cache line. The address need not be valid."""
+    word = ir.IntType(32)
+    hint_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+    hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint_type)
+    builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), word(0), word(3), word(1)])  # read, keep, data

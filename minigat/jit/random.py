@@ -1,11 +1,17 @@
 """Random choices by position, so that any thread can draw any entry and get the same answer."""
 
+import math
 from dataclasses import dataclass
+from operator import getitem
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
-from numba.extending import lower_builtin, type_callable
+from numba.core import cgutils, types
+from numba.extending import lower_builtin, models, register_model, type_callable, typeof_impl, unbox
+
+from minigat.jit import lanes
+from minigat.jit.arguments import unbox_attributes
+from minigat.jit.vector import Vector
 
 LOW = 0xFFFFFFFF
 WORD = ir.IntType(32)
@@ -14,6 +20,26 @@ WORD = ir.IntType(32)
 def survives(key: int, position: int, rate: float) -> bool:
     """False with probability `rate`. Each `key`, of up to 63 bits, gives another pattern."""
     return bool(_hash(position, key & LOW, key >> 32) >= int(rate * 2**32))
+
+
+@dataclass(slots=True)
+class Draws:
+    """Stands in a kernel for the boolean array whose entry n is survives(key, n, rate), and takes no memory."""
+
+    shape: tuple[int, ...]
+    key: int
+    rate: float
+
+    def __getitem__(self, position: int) -> bool:
+        return survives(self.key, position, self.rate)
+
+    def ravel(self) -> "Draws":
+        return self
+
+    def part(self, rows: slice) -> "Draws":
+        """The same entries as these rows have. The key's lower half is added to every position."""
+        key = self.key & ~LOW | (self.key + rows.start * math.prod(self.shape[1:])) & LOW
+        return Draws((rows.stop - rows.start, *self.shape[1:]), key, self.rate)
 
 
 def _hash(position: Any, first_key: Any, second_key: Any) -> Any:
@@ -56,3 +82,31 @@ def _lower_survives(context: Any, builder: Any, signature: Any, args: Any) -> An
     key, position, rate = args
     words = (_Word(builder, builder.trunc(value, WORD)) for value in (position, key, builder.lshr(key, key.type(32))))
     return builder.icmp_unsigned(">=", _hash(*words).value, builder.fptoui(builder.fmul(rate, rate.type(2**32)), WORD))
+
+
+class _DrawsType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Draws")
+
+
+typeof_impl.register(Draws)(lambda draws, context: _DrawsType())
+
+
+@register_model(_DrawsType)
+class _DrawsModel(models.StructModel):
+    def __init__(self, manager: Any, draws: _DrawsType) -> None:
+        super().__init__(manager, draws, [("key", types.int64), ("rate", types.float64)])
+
+
+unbox(_DrawsType)(unbox_attributes)
+
+
+@type_callable(getitem)
+def _type_draw(context: Any) -> Any:
+    return lambda draws, position: Vector(types.boolean, 1) if isinstance(draws, _DrawsType) else None
+
+
+@lower_builtin(getitem, _DrawsType, types.int64)
+def _lower_draw(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    key, rate = cgutils.unpack_tuple(builder, args[0], 2)
+    return lanes.splat(builder, _lower_survives(context, builder, signature, (key, args[1], rate)), 1)

@@ -9,46 +9,71 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import numba
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from minigat.arrays import Index, check_count
+from minigat.arrays import check_count
+from minigat.jit.board import GIVE_WAY, MOST_BLOCKS, OWNED, SEATED, SHARE, THREADS, functions, new_board
 
-MOST_BLOCKS = 32
-_thread_count: int = numba.config.NUMBA_NUM_THREADS  # the usable cores, unless that variable is set
+
+class _Team:
+    """The calling thread, in seat 0, and its helpers."""
+
+    def __init__(self, size: int) -> None:
+        self.board = new_board()
+        self.pool = ThreadPoolExecutor(2 * MOST_BLOCKS, thread_name_prefix="minigat")
+        self._lock = threading.Lock()
+        self._helpers: set[int] = set()
+        self.size = size
+
+    @property
+    def size(self) -> int:
+        return int(self.board[THREADS])
+
+    @size.setter
+    def size(self, count: int) -> None:
+        self.board[THREADS] = min(count, MOST_BLOCKS)
+
+    def gather(self, count: int) -> None:
+        """Call helpers to the first `count` seats. Work need not wait for them: they join in when they wake."""
+        self.board[SHARE], self.board[GIVE_WAY], attend = functions()
+        with self._lock:
+            for seat in set(range(1, count)) - self._helpers:
+                self.pool.submit(self._help, attend, seat)
+                self._helpers.add(seat)
+            self.board[SEATED] = 1 + len(self._helpers)
+
+    def _help(self, attend: Callable[[int, int], None], seat: int) -> None:
+        attend(self.board.ctypes.data, seat)
+        while self.board[OWNED] and seat < self.size:  # a job began while this thread waited for Python's lock
+            attend(self.board.ctypes.data, seat)
+        with self._lock:
+            self._helpers.discard(seat)
+            self.board[SEATED] = 1 + len(self._helpers)
+
+
+team = _Team(numba.config.NUMBA_NUM_THREADS)  # the usable cores, unless that variable is set
+if hasattr(os, "register_at_fork"):  # threads do not survive a fork
+    os.register_at_fork(after_in_child=lambda: vars(team).update(vars(_Team(team.size))))
 
 
 @contextmanager
 def threads(count: int | None) -> Iterator[None]:
     """Run the enclosed code on `count` threads. None leaves the count as it is."""
-    global _thread_count
-    before = _thread_count
+    before = team.size
     if count is not None:
         check_count(count, "threads")
-        _thread_count = min(count, MOST_BLOCKS)
+        team.size = count
     try:
         yield
     finally:
-        _thread_count = before
-
-
-def cut(rows: int, blocks: int, offsets: Index | None = None) -> list[range]:
-    """Up to `blocks` ranges that cover `rows`, with equal numbers of rows or, given CSR offsets, of edges."""
-    blocks = min(1 << (max(blocks, 1).bit_length() - 1), MOST_BLOCKS)  # a power of two shares out evenly
-    total = rows if offsets is None else int(offsets[rows])
-    cuts = [total * block // blocks for block in range(1, blocks)]
-    if offsets is not None:
-        cuts = offsets.searchsorted(np.array(cuts, offsets.dtype)).tolist()
-    return [range(start, stop) for start, stop in pairwise([0, *cuts, rows]) if start < stop]
+        team.size = before
 
 
 def run_blocks(work: Callable[[int], object], blocks: int) -> None:
-    """Call work(0) … work(blocks − 1), on this thread and the pool's, and return when all are done."""
+    """Call the Python function work(0) … work(blocks − 1), on this thread and the pool's, and wait for all."""
     waiting = list(reversed(range(blocks)))
 
     def drain() -> None:
@@ -59,7 +84,7 @@ def run_blocks(work: Callable[[int], object], blocks: int) -> None:
                 return
             work(block)
 
-    helpers = [_pool().submit(drain) for _ in range(min(_thread_count, blocks) - 1)]
+    helpers = [team.pool.submit(drain) for _ in range(min(team.size, blocks) - 1)]
     try:
         drain()
     finally:
@@ -67,15 +92,6 @@ def run_blocks(work: Callable[[int], object], blocks: int) -> None:
         for helper in helpers:
             if not helper.cancel():  # one that has not woken yet is not worth waiting for
                 helper.result()
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MOST_BLOCKS, thread_name_prefix="minigat")
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
 
 
 class _OneBlasThread:

@@ -38,8 +38,9 @@ def _broadcast(*operands: Any) -> Vector | None:
     vectors = [operand for operand in operands if isinstance(operand, Vector)]
     if not vectors or not all(isinstance(operand, Vector | types.Number) for operand in operands):
         return None
-    widest = max(vectors, key=lambda vector: vector.width)
-    return widest if all(v.dtype == widest.dtype and v.width in (1, widest.width) for v in vectors) else None
+    widest = max(vectors, key=lambda vector: (vector.width, vector.dtype != types.boolean))
+    alike = all(v.dtype in (widest.dtype, types.boolean) and v.width in (1, widest.width) for v in vectors)
+    return widest if alike else None
 
 
 @lower_cast(types.Number, Vector)

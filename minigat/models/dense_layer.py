@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigat.arrays import Floats, Params, floats
-from minigat.equations.dropout import Mask, check_rate, draw_mask
+from minigat.equations.dropout import Mask, check_rate
 from minigat.graph import Features, FeaturesLike, Graph
 from minigat.models.base_layer import BaseLayer, Seed, Skip
 from minigat.models.initial import Sizes, matrix
@@ -50,7 +50,7 @@ class DenseLayer(BaseLayer):
         check: bool = True,
     ) -> tuple[Floats, DenseTape]:
         h = self._checked_input(h, "nodes", check)
-        h_mask = draw_mask(h, self.dropout, rng)
+        h_mask = steps.draw_mask(h, self.dropout, rng)
         h = steps.dropout_forward(h, h_mask)
         out = steps.bias_forward(steps.project_forward(h, self.params["W"]), self.params["bias"])[:, 0]
         if self.skip:

@@ -7,7 +7,7 @@ import numpy as np
 
 from minigat.arrays import Floats, check_count
 from minigat.errors import MinigatError
-from minigat.jit.compiler import MAX_WIDTH
+from minigat.jit.arguments import MAX_WIDTH
 
 
 @dataclass(frozen=True)

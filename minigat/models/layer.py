@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigat.arrays import Floats, Params, floats
-from minigat.equations.dropout import Mask, check_rate, draw_mask
+from minigat.equations.dropout import Mask, check_rate
 from minigat.errors import MinigatError
 from minigat.graph import Features, FeaturesLike, Graph
 from minigat.graph.features import first_rows
@@ -89,14 +89,14 @@ class GATLayer(BaseLayer):
             self._check_graph(graph)
         h = self._checked_input(h, graph.num_nodes, check)
 
-        h_mask = draw_mask(h, self.dropout, rng)
+        h_mask = steps.draw_mask(h, self.dropout, rng)
         h = steps.dropout_forward(h, h_mask)
 
         alpha, values, attention_tape = self.attention.forward(graph, h, steps)  # equations 1 to 3
 
-        alpha_mask = draw_mask(alpha, self.attention_dropout, rng)
+        alpha_mask = steps.draw_mask(alpha, self.attention_dropout, rng)
         alpha = steps.dropout_forward(alpha, alpha_mask)
-        values_mask = draw_mask(values, self.value_dropout, rng)
+        values_mask = steps.draw_mask(values, self.value_dropout, rng)
         values = steps.dropout_forward(values, values_mask)
 
         out = steps.aggregate_forward(graph, alpha, values)  # equation 4

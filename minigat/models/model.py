@@ -134,14 +134,17 @@ class Model:
             raise MinigatError("this tape is from another model, or has been released")
         tapes = tape.layers if release else list(tape.layers)
         grads: Params = {}
-        d_h: Any = d_out
+        handed_over: list[Any] = [d_out]  # so that each layer has the only reference, and can free it
+        del d_out
         for number, layer in reversed(list(enumerate(self.layers))):
-            d_h, layer_grads = layer.backward(tapes.pop(), d_h, need_d_h or number > 0)
+            d_h, layer_grads = layer.backward(tapes.pop(), handed_over.pop(), need_d_h or number > 0)
             for name, value in layer_grads.items():
                 grads[f"{number}.{name}"] = value
             if self.architecture.readout and layer is self.layers[-1] and d_h is not None:
                 d_h = readout_backward(d_h, tape.offsets, mean=self.architecture.readout == "mean")
-        return d_h, grads
+            handed_over.append(d_h)
+            del d_h
+        return handed_over.pop(), grads
 
     def save(self, path: PathLike) -> None:
         """Write a model file, which `load_model` reads."""

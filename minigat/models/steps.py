@@ -48,6 +48,7 @@ class Steps(NamedTuple):
     binary_cross_entropy_backward: Step = equations.binary_cross_entropy_backward
     squared_error_forward: Step = equations.squared_error_forward
     squared_error_backward: Step = equations.squared_error_backward
+    draw_mask: Step = equations.draw_mask
 
 
 PLAIN = Steps()

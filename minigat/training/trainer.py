@@ -14,6 +14,7 @@ from minigat.models.steps import IN_PLACE
 from minigat.training import inference, tasks
 from minigat.training.adam import Adam
 from minigat.training.batches import Batch, Batches
+from minigat.training.lean import LEAN
 from minigat.training.memory import check_model_fits, check_step_fits
 from minigat.training.recipes import Recipe
 
@@ -32,7 +33,9 @@ class Trainer:
                 raise MinigatError(f"the {name} split of {data.name} is empty")
         check_count(seed, "seed", least=0)
         check_model_fits(data.num_features, data.num_classes, recipe)
-        self.data, self.recipe, self.steps = data, recipe, steps
+        self.data, self.recipe = data, recipe
+        # A user's own steps or attention must be given real arrays.
+        self.steps = LEAN if steps is IN_PLACE and isinstance(recipe.model, str) else steps
         self.rng = np.random.default_rng(seed)
 
         edge_dim = data.graph.edge_dim if recipe.edge_features and recipe.model in ("gat", "gatv2") else 0
@@ -69,9 +72,9 @@ class Trainer:
         labels = self.labels[batch.items]
         logits, tape = self._forward(batch, self.rng)
         loss = self._finite(self.loss_forward(logits, labels, batch.wanted))
-        d_logits = self.loss_backward(logits, labels, batch.wanted)
-        del logits  # so that it is freed with the tape
-        _, grads = self.model.backward(tape, d_logits, need_d_h=False, release=True)
+        handed_over = [self.loss_backward(logits, labels, batch.wanted)]
+        del logits  # with no name here, it and its gradient are freed as the backward pass moves on
+        _, grads = self.model.backward(tape, handed_over.pop(), need_d_h=False, release=True)
         self.optimizer.step(grads)
         return loss
 

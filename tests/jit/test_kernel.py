@@ -12,7 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import minigat as mg
 from minigat.arrays import Floats
 from minigat.jit import Total, kernel, matmul, matmul_transposed
-from minigat.jit.threads import cut, run_blocks
+from minigat.jit.cuts import first_row
+from minigat.jit.threads import run_blocks
 
 
 @kernel
@@ -76,10 +77,12 @@ def test_sums_in_blocks_are_right_and_the_same_at_any_thread_count():
 
 
 def test_blocks_cover_every_row_and_balance_edges():
-    offsets = np.cumsum([0, 1000, *[1] * 1000, 0, 0]).astype(np.int32)
-    assert cut(1003, 2, offsets) == [range(1), range(1, 1003)]
-    for blocks in range(40):
-        assert [row for rows in cut(1003, blocks, offsets) for row in rows] == list(range(1003))
+    offsets = np.cumsum([0, 10_000, *[1] * 1000, 0, 0]).astype(np.int32)
+    assert [first_row(0, 1003, block, 2, offsets) for block in range(3)] == [0, 1, 1003]
+    for blocks in range(1, 40):
+        for given in offsets, None:
+            cuts = [first_row(0, 1003, block, blocks, given) for block in range(blocks + 1)]
+            assert (cuts[0], cuts[-1], cuts) == (0, 1003, sorted(cuts))
 
 
 def test_an_error_in_any_block_reaches_the_caller():

@@ -51,7 +51,7 @@ class GATAttention(Attention):
             graph, tape.Wh, p["a_self"], p["a_neighbour"], d_e, tape.s_edge
         )
         # Wh was used three times: in the score as i, in the score as j, and as the value that j sends.
-        d_Wh = steps.add(d_Wh, d_values)
+        d_Wh = steps.add(d_values, d_Wh)
         d_h, grads["W"] = steps.project_backward(tape.h, p["W"], d_Wh, need_d_h)
 
         if self.edge_dim:

@@ -46,7 +46,7 @@ class GATv2Attention(Attention):
         d_Wh_self, d_Wh_neighbour, grads["a"], d_W_edge = steps.gatv2_score_backward(
             graph, tape.Wh_self, tape.Wh_neighbour, p["a"], d_e, p.get("W_edge")
         )
-        d_Wh_neighbour = steps.add(d_Wh_neighbour, d_values)
+        d_Wh_neighbour = steps.add(d_values, d_Wh_neighbour)
         d_h, grads["W_neighbour"] = steps.project_backward(tape.h, p["W_neighbour"], d_Wh_neighbour, need_d_h)
         receivers = first_rows(tape.h, graph.num_receivers)
         d_receivers, grads["W_self"] = steps.project_backward(receivers, p["W_self"], d_Wh_self, need_d_h)

@@ -1,0 +1,36 @@
+"""The engine's steps as a Trainer runs them: the same functions and the same bits, with less kept on the tape.
+
+Nobody looks at a Trainer's tapes. So no mask is stored, a large dropped array is computed again when the backward pass
+reads it, and σ's gradient takes the place of its output.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from minigat import equations
+from minigat.deferred import Deferred
+from minigat.equations import Mask
+from minigat.graph import Features
+from minigat.models.steps import IN_PLACE
+
+WORTH_DEFERRING = 16 << 20  # bytes
+
+
+def _dropout_forward(x: Features, mask: Any) -> Features | Deferred:
+    if mask is None or not isinstance(x, np.ndarray) or x.nbytes < WORTH_DEFERRING:
+        return equations.dropout_forward(x, mask)
+
+    def compute(rows: slice) -> Any:
+        return equations.dropout_forward(x[rows], Mask(mask.keep.part(rows), mask.rate))
+
+    return Deferred(x.shape, x.dtype, compute)
+
+
+LEAN = IN_PLACE._replace(
+    draw_mask=partial(equations.draw_mask, store=False),
+    dropout_forward=_dropout_forward,
+    elu_backward=partial(equations.elu_backward, overwrite=True),
+    relu_backward=partial(equations.relu_backward, overwrite=True),
+)
