@@ -42,13 +42,17 @@ def time_training(workload: dict[str, Any]) -> tuple[dict[str, float], dict[str,
     if workload.get("dense"):
         batch = batch._replace(features=data.features.toarray())
 
-    def epoch() -> None:
-        trainer.step(batch)
-        trainer.validate()
+    pace = mg.jit.Pace()
+
+    def work() -> None:
+        with pace:
+            trainer.step(batch)
+            if workload["measure"] == "epoch":
+                trainer.validate()
 
     first = {name: value.copy() for name, value in trainer.model.params.items()}
-    with mg.jit.one_blas_thread:  # as `train` does
-        took = median_seconds(epoch if workload["measure"] == "epoch" else lambda: trainer.step(batch))
+    with mg.jit.one_blas_thread:  # this and the pace are as in `train`
+        took = median_seconds(work)
     measured = {"seconds": took, "bytes": peak_bytes()}
     for name, value in trainer.model.params.items():
         value[...] = first[name]

@@ -1,14 +1,11 @@
 """An array that is computed whenever it is read, so that nobody has to keep it."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-PIECE_BYTES = 3 << 20  # still in the cache when its reader gets to it
 
 
 @dataclass(frozen=True)
@@ -28,8 +25,7 @@ class Deferred:
     def head(self, rows: int) -> "Deferred":
         return replace(self, shape=(min(rows, len(self)), *self.shape[1:]))
 
-    def pieces(self) -> Iterator[tuple[slice, NDArray[Any]]]:
-        length = max(PIECE_BYTES // (math.prod(self.shape[1:]) * self.dtype.itemsize), 1)
+    def pieces(self, length: int) -> Iterator[tuple[slice, NDArray[Any]]]:
         for start in range(0, len(self), length):
             rows = slice(start, min(start + length, len(self)))
             yield rows, self.compute(rows)

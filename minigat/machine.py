@@ -6,12 +6,16 @@ import sys
 from pathlib import Path
 
 from minigat.errors import MinigatError
+from minigat.recycling import recycler
 
 SMALL = 64 << 20  # not worth asking the system about
 
 
 def check_fits(needed: float, job: str, advice: str = "") -> None:
-    available = None if needed < SMALL else available_memory()
+    if needed < SMALL:
+        return
+    recycler.give_back()  # what the last job left spare is available too
+    available = available_memory()
     if available is not None and needed > available:
         message = f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is available."
         raise MinigatError(f"{message} {advice}".strip())

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from minigat.arrays import Floats, Index, check_shape, floats, indices, selection
 from minigat.errors import MinigatError
-from minigat.jit import empty, kernel, zeros
+from minigat.jit import empty, kernel, prefetch, zeros
 
 
 def cross_entropy_forward(logits: Floats, labels: ArrayLike, nodes: ArrayLike | None = None) -> float:
@@ -24,6 +24,7 @@ def cross_entropy_forward(logits: Floats, labels: ArrayLike, nodes: ArrayLike | 
 @kernel
 def _cross_entropy(rows: range, logits: Floats, nodes: Index, labels: Index, losses: Floats) -> None:
     for n in rows:
+        prefetch(logits, nodes, n)
         i = nodes[n]
         largest = np.max(logits[i])  # as in the softmax, subtracted so that exp cannot overflow
         losses[n] = np.log(np.sum(np.exp(logits[i] - largest))) + (largest - logits[i, labels[n]])
@@ -42,6 +43,8 @@ def _cross_entropy_backward(
     rows: range, logits: Floats, nodes: Index, labels: Index, share: float, d_logits: Floats
 ) -> None:
     for n in rows:
+        prefetch(logits, nodes, n)
+        prefetch(d_logits, nodes, n)
         i = nodes[n]
         odds = np.exp(logits[i] - np.max(logits[i]))
         d_logits[i] = odds * (share / np.sum(odds))

@@ -5,7 +5,7 @@ not wrap around. Bounds are checked only under NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import numba
 import numpy as np
@@ -22,15 +22,20 @@ from numba.extending import (
     unbox,
 )
 
+from minigat.arrays import Floats, Index
 from minigat.errors import MinigatError
 from minigat.jit import lanes
 from minigat.jit.vector import Vector
+
+Offsets: TypeAlias = Annotated[Index, "CSR offsets: blocks get equal numbers of edges"]
+Total: TypeAlias = Annotated[Floats, "a sum over all rows: each block adds into a copy of its own"]
+Shared: TypeAlias = Annotated[Floats, "may be the same array as another argument annotated so"]
 
 MAX_WIDTH = 4096  # compile time grows with the width of a row
 SIZE = ir.IntType(64)
 
 
-def type_of(arg: Any) -> Any:
+def type_of(arg: Any, shared: bool = False) -> Any:
     if isinstance(arg, range):
         return Rows()
     if not isinstance(arg, np.ndarray):
@@ -39,7 +44,7 @@ def type_of(arg: Any) -> Any:
         raise MinigatError("a kernel takes contiguous arrays of at least one dimension")
     if arg.ndim > 1 and not 1 <= arg.shape[-1] <= MAX_WIDTH:
         raise MinigatError(f"heads, features a head and classes can number 1 to {MAX_WIDTH}, not {arg.shape[-1]}")
-    return Table(numba.from_dtype(arg.dtype), arg.shape[1:])
+    return (SharedTable if shared else Table)(numba.from_dtype(arg.dtype), arg.shape[1:])
 
 
 class Table(types.Type):
@@ -47,7 +52,7 @@ class Table(types.Type):
 
     def __init__(self, dtype: Any, row_shape: tuple[int, ...]) -> None:
         self.dtype, self.row_shape, self.ndim = dtype, row_shape, 1 + len(row_shape)
-        super().__init__(f"Table({dtype}, {row_shape})")
+        super().__init__(f"{type(self).__name__}({dtype}, {row_shape})")
 
     def item(self, index: Any) -> Any:
         """The type of `table[index]`, or None if it cannot be indexed so."""
@@ -76,6 +81,25 @@ class Heads(Table):
 class TableModel(models.StructModel):
     def __init__(self, manager: Any, table: Table) -> None:
         super().__init__(manager, table, [("data", types.CPointer(table.dtype)), ("length", types.int64)])
+
+
+class SharedTable(Table):
+    """One that may be the same array as another of its kind."""
+
+
+@register_model(SharedTable)
+class SharedTableModel(TableModel):
+    """Its address is passed as a number, which escapes the promise to LLVM that no two pointers overlap."""
+
+    def get_argument_type(self) -> Any:
+        return SIZE, SIZE
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return builder.ptrtoint(builder.extract_value(value, 0), SIZE), builder.extract_value(value, 1)
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        data = builder.inttoptr(value[0], self.get_value_type().elements[0])
+        return cgutils.make_anonymous_struct(builder, [data, value[1]])
 
 
 @unbox(Table)

@@ -10,7 +10,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from minigat.jit import board, cuts
-from minigat.jit.arguments import SIZE, Table, type_of
+from minigat.jit.arguments import SIZE, Offsets, Shared, Table, Total, type_of
 from minigat.jit.compiler import call_c, compile_body, compile_cached
 from minigat.jit.memory import CACHE_LINE
 
@@ -39,11 +39,13 @@ class Entry:
     Unless `gathered`, it may instead return the number of threads that should be called to the board first.
     """
 
-    def __init__(
-        self, function: Callable[..., None], args: tuple[Any, ...], offsets_at: int | None, totals_at: list[int]
-    ) -> None:
-        self.function, self.offsets_at, self.totals_at = function, offsets_at, totals_at
-        self.kinds = tuple(type_of(arg) for arg in args)
+    def __init__(self, function: Callable[..., None], args: tuple[Any, ...]) -> None:
+        notes = [note for name, note in function.__annotations__.items() if name != "return"]
+        self.function = function
+        self.offsets_at = notes.index(Offsets) if Offsets in notes else None
+        self.totals_at = [position for position, note in enumerate(notes) if note == Total]
+        shared_at = [position for position, note in enumerate(notes) if note in (Shared, Shared | None)]
+        self.kinds = tuple(type_of(arg, position in shared_at) for position, arg in enumerate(args))
 
     def compile(self) -> Callable[..., int]:
         """For arguments of the same types and row shapes, and no others."""

@@ -11,14 +11,16 @@ import numpy as np
 
 from minigat.arrays import Floats
 from minigat.deferred import Deferred
-from minigat.jit.arguments import MAX_WIDTH
-from minigat.jit.kernel import Total, kernel
-from minigat.jit.memory import aligned, empty, zeros
-from minigat.jit.threads import one_blas_thread, run_blocks
+from minigat.jit.arguments import MAX_WIDTH, Total
+from minigat.jit.blas import one_blas_thread, run_blocks
+from minigat.jit.clearing import zeros
+from minigat.jit.kernel import kernel
+from minigat.jit.memory import aligned, empty
 from minigat.jit.tiles import add_transposed_product, product
 
 WORTH_COMPILING = 1 << 16  # multiplications
 NARROW = 128
+PIECE_BYTES = 3 << 20  # of a deferred input: still in the cache when the product reads it
 BLAS_BLOCK_PRODUCTS = 1 << 23  # multiplications that make a block worth another thread's waking
 BLAS_BLOCK_ROWS = 512  # the weights are repacked for each block, which takes this many rows to repay
 MOST_BLAS_BLOCKS = 32
@@ -26,35 +28,32 @@ MOST_BLAS_BLOCKS = 32
 
 def matmul(x: Floats | Deferred, weights: Floats) -> Floats:
     """x @ weights, for contiguous x of (nodes, F)."""
-    out = empty((len(x), weights.shape[1]), x.dtype)
-    if _tiled(len(x), *weights.shape):
-        weights = weights if weights.flags.c_contiguous else aligned(weights, x.dtype)
-        for rows, piece in _pieces(x):
-            _product(range(len(piece)), piece, weights, out[rows])
-        return out
-    whole, blocks = np.asarray(x), _blas_blocks(len(x), *weights.shape)
-    with one_blas_thread:
-        run_blocks(lambda n: np.dot(whole[blocks[n]], weights, out=out[blocks[n]]), len(blocks))
+    out, tiled = empty((len(x), weights.shape[1]), x.dtype), _tiled(len(x), *weights.shape)
+    if tiled and not weights.flags.c_contiguous:
+        weights = aligned(weights, x.dtype)
+    for rows, piece in _pieces(x, tiled):
+        (_product if tiled else _blas_product)(range(len(piece)), piece, weights, out[rows])
     return out
 
 
 def matmul_transposed(x: Floats | Deferred, y: Floats) -> Floats:
     """x.T @ y, a sum over the nodes that both have as rows."""
-    shape = x.shape[1], y.shape[1]
-    if _tiled(len(x), *shape):
-        total = zeros(shape, x.dtype)
-        for rows, piece in _pieces(x):
-            _transposed_product(range(len(piece)), piece, y[rows], total)
-        return total
-    whole, blocks = np.asarray(x), _blas_blocks(len(x), *shape)
-    parts = empty((len(blocks), *shape), x.dtype)
-    with one_blas_thread:
-        run_blocks(lambda n: np.dot(whole[blocks[n]].T, y[blocks[n]], out=parts[n]), len(blocks))
-    return np.asarray(parts.sum(axis=0))
+    total = zeros((x.shape[1], y.shape[1]), x.dtype)
+    tiled = _tiled(len(x), *total.shape)
+    for rows, piece in _pieces(x, tiled):
+        (_transposed if tiled else _blas_transposed)(range(len(piece)), piece, y[rows], total)
+    return total
 
 
-def _pieces(x: Floats | Deferred) -> Iterable[tuple[slice, Floats]]:
-    return x.pieces() if isinstance(x, Deferred) else [(slice(None), x)]
+def _tiled(nodes: int, features: int, columns: int) -> bool:
+    narrow = min(features, columns) <= NARROW and max(features, columns) <= MAX_WIDTH
+    return narrow and nodes * features * columns >= WORTH_COMPILING
+
+
+def _pieces(x: Floats | Deferred, tiled: bool) -> Iterable[tuple[slice, Floats]]:
+    if not isinstance(x, Deferred):
+        return [(slice(None), x)]
+    return x.pieces(max(PIECE_BYTES // (x.shape[1] * x.dtype.itemsize), 1) if tiled else 16 * BLAS_BLOCK_ROWS)
 
 
 @kernel
@@ -63,13 +62,23 @@ def _product(rows: range, x: Floats, weights: Floats, out: Floats) -> None:
 
 
 @kernel
-def _transposed_product(rows: range, x: Floats, y: Floats, total: Total) -> None:
+def _transposed(rows: range, x: Floats, y: Floats, total: Total) -> None:
     add_transposed_product(rows, x, y, total)
 
 
-def _tiled(nodes: int, features: int, columns: int) -> bool:
-    narrow = min(features, columns) <= NARROW and max(features, columns) <= MAX_WIDTH
-    return narrow and nodes * features * columns >= WORTH_COMPILING
+def _blas_product(rows: range, x: Floats, weights: Floats, out: Floats) -> None:
+    blocks = _blas_blocks(len(rows), *weights.shape)
+    with one_blas_thread:
+        run_blocks(lambda n: np.dot(x[blocks[n]], weights, out=out[blocks[n]]), len(blocks))
+
+
+def _blas_transposed(rows: range, x: Floats, y: Floats, total: Floats) -> None:
+    blocks = _blas_blocks(len(rows), *total.shape)
+    parts = empty((len(blocks), *total.shape), x.dtype)
+    with one_blas_thread:
+        run_blocks(lambda n: np.dot(x[blocks[n]].T, y[blocks[n]], out=parts[n]), len(blocks))
+    for part in parts:
+        total += part
 
 
 def _blas_blocks(nodes: int, features: int, columns: int) -> list[slice]:

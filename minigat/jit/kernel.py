@@ -2,20 +2,16 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any, ParamSpec, TypeAlias, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
 from numpy import ndarray
 
-from minigat.arrays import Floats, Index
 from minigat.jit.arguments import type_of
 from minigat.jit.blocks import Entry
 from minigat.jit.fingerprint import fingerprinter
 from minigat.jit.threads import team
-
-Offsets: TypeAlias = Annotated[Index, "CSR offsets: blocks get equal numbers of edges"]
-Total: TypeAlias = Annotated[Floats, "a sum over all rows: each block adds into a copy of its own"]
 
 P = ParamSpec("P")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,9 +23,6 @@ def kernel(function: Callable[P, None]) -> Callable[P, None]:
     A kernel writes only to the rows that it is given, or adds to an argument annotated `Total`. It allocates
     nothing and checks no bounds. With NUMBA_DISABLE_JIT=1 it runs as the NumPy that it is.
     """
-    kinds = [kind for name, kind in function.__annotations__.items() if name != "return"]
-    offsets_at = kinds.index(Offsets) if Offsets in kinds else None
-    totals_at = [position for position, kind in enumerate(kinds) if kind == Total]
     versions: dict[int, Callable[..., int]] = {}
 
     @wraps(function)
@@ -43,7 +36,7 @@ def kernel(function: Callable[P, None]) -> Callable[P, None]:
         key = fingerprinter()(args, ndarray)
         run = versions.get(key)
         if run is None:
-            run = versions[key] = Entry(function, args, offsets_at, totals_at).compile()
+            run = versions[key] = Entry(function, args).compile()
         if wanted := run(team.board, False, args):
             team.gather(wanted)
             run(team.board, True, args)

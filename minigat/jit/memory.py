@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from minigat.arrays import Floats
-from minigat.jit.recycling import recycler
+from minigat.recycling import recycler
 
 CACHE_LINE = 64
 WORTH_ALIGNING = 1 << 13  # entries
@@ -34,14 +34,6 @@ def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
 def result_for(array: Floats, overwrite: bool) -> Floats:
     """Where to put a result of the same shape: in `array` itself if its owner is done with it."""
     return array if overwrite and array.flags.writeable else empty(array.shape, array.dtype)
-
-
-def zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    if math.prod(shape) < WORTH_ALIGNING:
-        return np.zeros(shape, dtype)
-    array = empty(shape, dtype)
-    array.view(np.uint8).fill(0)  # as bytes, it is one memset
-    return array
 
 
 def aligned(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:

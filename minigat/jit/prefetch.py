@@ -11,7 +11,7 @@ from minigat.arrays import Floats, Index
 from minigat.jit.arguments import SIZE, Table
 from minigat.jit.memory import CACHE_LINE
 
-AHEAD = 32  # edges; about as many as pass while memory answers
+AHEAD = 64  # edges; about as many as pass while memory answers
 MOST_LINES = 8  # on longer rows the processor's own prefetcher takes over
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from minigat.arrays import Index
 from minigat.datasets import Dataset
 from minigat.graph import Features, Graph, as_features
-from minigat.graph.csr import take_rows
+from minigat.graph.csr import offsets_of, take_rows
 from minigat.models import Model
 from minigat.training.recipes import Recipe
 
@@ -36,6 +36,8 @@ class Batches:
         """All that the outputs of `items` depend on."""
         if self._use_whole_graph(items):
             graphs, everything = (self.data.graph,) * self.depth, np.arange(self.data.num_nodes)
+            if self.recipe.receptive_fields and isinstance(self.recipe.model, str):  # a user's score may read any edge
+                graphs = *graphs[:-1], _only_into(items, self.data.graph)
             return Batch(graphs, as_features(self.features, dtype=self.dtype), everything, wanted=items)
         return self._field(items)
 
@@ -71,6 +73,18 @@ class Batches:
             return False
         receivers = graph.within(items, self.depth - 1)
         return bool(np.diff(graph.indptr)[receivers].sum() > WHOLE_GRAPH_ABOVE * graph.num_edges)
+
+
+def _only_into(nodes: Index, graph: Graph) -> Graph:
+    """The same nodes with just the edges into these, which are all that the last layer needs."""
+    counts, wanted = np.diff(graph.indptr), np.zeros(graph.num_nodes, bool)
+    wanted[nodes] = True
+    if counts[nodes].sum() > WHOLE_GRAPH_ABOVE * graph.num_edges:
+        return graph
+    kept = np.repeat(wanted, counts)
+    weights, features = (None if part is None else part[kept] for part in (graph.edge_weights, graph.edge_features))
+    indptr, senders = offsets_of(counts * wanted), graph.senders[kept]
+    return Graph(indptr, senders, graph.num_nodes, weights, features, whole_degrees=graph.degrees)
 
 
 def _mostly_zeros(features: Any) -> bool:

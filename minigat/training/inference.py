@@ -8,7 +8,7 @@ from minigat.arrays import Floats, Index
 from minigat.datasets import Dataset
 from minigat.equations import readout_forward
 from minigat.graph import Graph
-from minigat.jit.threads import one_blas_thread
+from minigat.jit import one_blas_thread
 from minigat.models import DenseLayer, GATLayer, Model
 
 CHUNK = 1 << 26  # numbers that one chunk of one layer may hold

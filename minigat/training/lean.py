@@ -1,4 +1,4 @@
-"""The engine's steps as a Trainer runs them: the same functions and the same bits, with less kept on the tape.
+"""The engine's steps as a Trainer runs them: the same functions and the same masks, with less kept on the tape.
 
 Nobody looks at a Trainer's tapes. So no mask is stored, a large dropped array is computed again when the backward pass
 reads it, and σ's gradient takes the place of its output.
@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from minigat import equations
+from minigat.arrays import Floats
 from minigat.deferred import Deferred
 from minigat.equations import Mask
-from minigat.graph import Features
+from minigat.graph import Features, Graph
 from minigat.models.steps import IN_PLACE
 
 WORTH_DEFERRING = 16 << 20  # bytes
@@ -28,9 +29,15 @@ def _dropout_forward(x: Features, mask: Any) -> Features | Deferred:
     return Deferred(x.shape, x.dtype, compute)
 
 
+def _aggregate_backward(graph: Graph, alpha: Any, Wh: Floats, d_out: Floats, need_d_alpha: bool) -> Any:
+    # A deferred α is computed for this call alone, so its gradient can take its place.
+    return equations.aggregate_backward(graph, alpha, Wh, d_out, need_d_alpha, overwrite=isinstance(alpha, Deferred))
+
+
 LEAN = IN_PLACE._replace(
     draw_mask=partial(equations.draw_mask, store=False),
     dropout_forward=_dropout_forward,
+    aggregate_backward=_aggregate_backward,
     elu_backward=partial(equations.elu_backward, overwrite=True),
     relu_backward=partial(equations.relu_backward, overwrite=True),
 )

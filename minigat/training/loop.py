@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from minigat.datasets import Dataset
 from minigat.errors import DivergedError
-from minigat.jit import one_blas_thread
+from minigat.jit import Pace, one_blas_thread
 from minigat.models import Steps
 from minigat.models.steps import IN_PLACE
 from minigat.training import tasks
@@ -41,6 +41,7 @@ def train(
     trainer = Trainer(data, recipe, seed, steps, optimizer)
     model, metric, history = trainer.model, trainer.task.metric, History()
     stopping = EarlyStopping(model.params, recipe.patience, recipe.keep, recipe.watch_score)
+    pace = Pace()
 
     hidden = None if progress is None else not progress
     bar = tqdm(desc=f"seed {seed}", unit=" epochs", disable=hidden, leave=False)
@@ -49,8 +50,9 @@ def train(
         try:
             for _ in range(recipe.epochs):
                 start = time.perf_counter()
-                train_loss = trainer.epoch()
-                val_loss, val_score = trainer.validate()
+                with pace:
+                    train_loss = trainer.epoch()
+                    val_loss, val_score = trainer.validate()
                 history.record(train_loss, val_loss, val_score, time.perf_counter() - start)
                 _check_runaway(history, recipe)
                 if not bar.disable:

@@ -67,13 +67,15 @@ class Trainer:
     def step(self, batch: Batch) -> float:
         """Forward, loss, backward, update."""
         if not self._memory_checked:
-            check_step_fits(self.model, batch, self.recipe)
+            check_step_fits(self.model, batch, self.recipe, lean=self.steps is LEAN)
             self._memory_checked = True
         labels = self.labels[batch.items]
         logits, tape = self._forward(batch, self.rng)
         loss = self._finite(self.loss_forward(logits, labels, batch.wanted))
         handed_over = [self.loss_backward(logits, labels, batch.wanted)]
-        del logits  # with no name here, it and its gradient are freed as the backward pass moves on
+        # Of an output with no σ the backward pass reads only the shape. With no name here, both arrays are freed early.
+        tape.layers[-1] = tape.layers[-1]._replace(out=handed_over[0])
+        del logits
         _, grads = self.model.backward(tape, handed_over.pop(), need_d_h=False, release=True)
         self.optimizer.step(grads)
         return loss

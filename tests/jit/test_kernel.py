@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import minigat as mg
 from minigat.arrays import Floats
-from minigat.jit import Total, kernel, matmul, matmul_transposed
+from minigat.jit import Draws, Total, dots, kernel, matmul, matmul_transposed, nonzero
+from minigat.jit.blas import run_blocks
 from minigat.jit.cuts import first_row
-from minigat.jit.threads import run_blocks
 
 
 @kernel
@@ -57,6 +57,82 @@ def test_exp_at_the_extremes(dtype):
     assert_array_equal(run_exp(x)[0][0], [0, 0, 0, 1, np.inf, np.inf, np.inf, np.nan])
 
 
+@kernel
+def dot_each_head(rows: range, a: Floats, b: Floats, out: Floats):
+    for i in rows:
+        out[i] = dots(a[i], b[i])
+
+
+@pytest.mark.parametrize("heads, width", [(1, 1), (5, 1), (3, 2), (7, 4), (8, 8), (3, 16), (40, 8), (3, 7), (2, 33)])
+def test_dots_of_any_shape(heads, width):
+    a, b = np.random.default_rng(0).standard_normal((2, 9, heads, width))
+    out = np.empty((9, heads))
+    dot_each_head(range(9), a, b, out)
+    assert_allclose(out, np.einsum("ikf,ikf->ik", a, b), atol=1e-13)
+
+
+@kernel
+def count_visits(rows: range, bounds: Floats, values: Floats, visits: Floats):
+    for i in rows:
+        for position in nonzero(values, bounds[i], bounds[i + 1]):
+            visits[position] += i + 1
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_nonzero_visits_each_other_entry_once(dtype):
+    lengths = [0, 1, 63, 64, 65, 0, 200, 128, 7, 70]  # the last ones end within a window of the array's end
+    values = np.random.default_rng(0).choice([0, -0.0, 0, 1e-30, -2, np.nan], sum(lengths)).astype(dtype)
+    values[200:340] = 0
+    visits = np.zeros_like(values)
+    count_visits(range(len(lengths)), np.cumsum([0, *lengths]), values, visits)
+    assert_array_equal(visits, np.repeat(np.arange(1, 11), lengths) * (values != 0))
+
+
+@pytest.mark.parametrize(
+    "nodes, features, columns",
+    [
+        (1031, 64, 1),
+        (1031, 1, 64),
+        (523, 23, 7),
+        (97, 64, 64),
+        (50, 13, 150),
+        (49, 150, 41),
+        (1100, 130, 129),
+        (3, 4, 5),
+    ],
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_dense_products_of_any_shape(nodes, features, columns, dtype):
+    rng = np.random.default_rng(0)
+    shapes = (nodes, features), (columns, features), (nodes, columns)
+    x, transposed, y = (rng.integers(-9, 10, shape).astype(dtype) for shape in shapes)  # so that sums are exact
+    assert_array_equal(matmul(x, transposed.T), x @ transposed.T)
+    assert_array_equal(matmul_transposed(x, y), x.T @ y)
+
+
+def test_draws_stand_for_the_stored_mask_and_for_any_rows_of_it():
+    x = np.random.default_rng(0).uniform(1, 2, (40, 3, 5))
+    stored, drawn = (mg.equations.draw_mask(x, 0.6, np.random.default_rng(1), store=store) for store in (True, False))
+    assert_array_equal(mg.equations.dropout_forward(x, drawn) != 0, stored.keep)
+    for draws in drawn.keep, Draws(x.shape, (5 << 32) - 20, 0.6):  # the second key's lower half wraps round
+        whole = mg.equations.dropout_forward(x, drawn._replace(keep=draws))
+        part = mg.equations.dropout_forward(x[7:30], drawn._replace(keep=draws.part(slice(7, 30))))
+        assert_array_equal(part, whole[7:30])
+
+
+def test_each_kind_of_argument_gets_its_own_machine_code():
+    class Subclass(np.ndarray):
+        pass
+
+    for shape in (4, 3), (4, 5), (6, 3):
+        for dtype in np.float32, np.float64:
+            x = np.arange(np.prod(shape), dtype=dtype).reshape(shape)
+            assert_array_equal(total_of(x), x.sum(axis=0))
+            assert_array_equal(total_of(x.view(Subclass)), x.sum(axis=0))
+    with pytest.raises(mg.MinigatError, match="contiguous"):
+        total_of(np.ones((4, 6))[:, :3])
+
+
 def total_of(x):
     total = np.zeros((1, x.shape[1]), x.dtype)
     column_sums(range(len(x)), x, total)
@@ -85,7 +161,7 @@ def test_blocks_cover_every_row_and_balance_edges():
             assert (cuts[0], cuts[-1], cuts) == (0, 1003, sorted(cuts))
 
 
-def test_an_error_in_any_block_reaches_the_caller():
+def test_an_error_in_any_blas_block_reaches_the_caller():
     for failing in range(8):
         with mg.threads(3), pytest.raises(ZeroDivisionError):
             run_blocks(lambda block, failing=failing: 1 / (block - failing), 8)
@@ -94,23 +170,19 @@ def test_an_error_in_any_block_reaches_the_caller():
 def test_the_blas_thread_count_is_restored():
     with threadpoolctl.threadpool_limits(2, "blas"):
         before = threadpoolctl.threadpool_info()
-        matmul(np.ones((5000, 128)), np.ones((128, 128)))
+        matmul(np.ones((5000, 130)), np.ones((130, 130)))
         assert threadpoolctl.threadpool_info() == before
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="fork is safe only on Linux")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_threads_work_after_a_fork():
-    x = np.ones((40_000, 128), np.float32)
+    x, wide = np.ones((40_000, 128), np.float32), np.ones((2000, 130))
     with mg.threads(2):
-        expected = total_of(x)
+        expected, product = total_of(x), matmul(wide, wide[:130])
         with multiprocessing.get_context("fork").Pool(1) as pool:
-            assert_array_equal(pool.apply_async(matmul, (x.T.copy(), x[:, :1].copy())).get(60)[:, 0], expected)
-
-
-def test_a_kernel_refuses_an_array_with_gaps():
-    with pytest.raises(mg.MinigatError, match="contiguous"):
-        total_of(np.ones((4, 256), np.float32)[:, ::2])
+            assert_array_equal(pool.apply_async(total_of, (x,)).get(60), expected)
+            assert_array_equal(pool.apply_async(matmul, (wide, wide[:130])).get(60), product)
 
 
 @pytest.mark.skipif(not (numba.config.BOUNDSCHECK or numba.config.DISABLE_JIT), reason="run by test_modes.py")

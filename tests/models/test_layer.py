@@ -9,6 +9,7 @@ from scipy import sparse, special
 
 import minigat as mg
 from minigat.checks import oracle, random_graph
+from minigat.jit import memory
 from minigat.models.attention import ATTENTIONS
 from tests.strategies import directed_graphs, seeds
 
@@ -129,7 +130,8 @@ def test_nothing_given_or_returned_is_overwritten(attention, options):
 
 
 @each_attention
-def test_memory_is_neither_quadratic_nor_a_vector_an_edge(attention):
+def test_memory_is_neither_quadratic_nor_a_vector_an_edge(attention, monkeypatch):
+    monkeypatch.setattr(memory, "WORTH_RECYCLING", np.inf)  # tracemalloc cannot see recycled memory
     graph, layer = random_graph(20_000, 1_000_000), mg.GATLayer(4, 32, attention=attention)
     h = np.ones((20_000, 4), np.float32)
     layer.backward(*layer.forward(graph, h)[::-1])  # compiles, and builds the transpose

@@ -47,9 +47,10 @@ class GATv2Attention(Attention):
             graph, tape.Wh_self, tape.Wh_neighbour, p["a"], d_e, p.get("W_edge")
         )
         d_Wh_neighbour = steps.add(d_values, d_Wh_neighbour)
-        d_h, grads["W_neighbour"] = steps.project_backward(tape.h, p["W_neighbour"], d_Wh_neighbour, need_d_h)
         receivers = first_rows(tape.h, graph.num_receivers)
         d_receivers, grads["W_self"] = steps.project_backward(receivers, p["W_self"], d_Wh_self, need_d_h)
+        del d_Wh_self  # the next line is where a training step needs the most memory
+        d_h, grads["W_neighbour"] = steps.project_backward(tape.h, p["W_neighbour"], d_Wh_neighbour, need_d_h)
 
         if "W_edge" in p:
             grads["W_edge"] = d_W_edge

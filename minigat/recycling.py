@@ -1,0 +1,127 @@
+"""Large arrays get the memory of dead ones. The system clears every fresh page, which can cost a fifth of a step."""
+
+import ctypes
+import mmap
+import os
+import sys
+import threading
+import time
+import weakref
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+IDLE_SECONDS = 1.0  # with no request for so long, spare memory goes back to the system
+LINUX = sys.platform == "linux"
+# How little of a region an array may be given. Elsewhere, no part of a region goes back until all of it does.
+LEAST_SHARE = 1 / 16 if LINUX else 7 / 8
+
+# glibc sits on freed memory that these arrays cannot use. It is asked to give that up before they need more.
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if LINUX else None
+
+
+class _Span(NamedTuple):
+    region: mmap.mmap
+    start: int
+    stop: int
+
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
+
+class Recycler:
+    """Never holds more, in arrays and in gaps together, than arrays have needed at one moment."""
+
+    def __init__(self) -> None:
+        self._gaps: list[_Span] = []
+        self._returned: list[_Span] = []  # a dying array appends to it at any time, without the lock
+        self._held = self._most_in_use = self._requests = 0
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        self._lock, self._watched = threading.RLock(), False
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any], size: int) -> NDArray[Any]:
+        """An array of `size` bytes. Its memory is spare again once it and all views of it are gone."""
+        with self._lock:
+            span = self._take(-(-size // mmap.PAGESIZE) * mmap.PAGESIZE)
+            self._requests += 1
+            if not self._watched:
+                threading.Thread(target=self._watch, name="minigat-memory", daemon=True).start()
+                self._watched = True
+        array: NDArray[Any] = np.ndarray(shape, dtype, span.region, span.start)
+        weakref.finalize(array, self._returned.append, span).atexit = False
+        return array
+
+    def give_back(self) -> None:
+        """Return all spare memory to the system."""
+        with self._lock:
+            self._collect()
+            self._release(keep=0)
+            self._most_in_use = 0
+
+    def _take(self, size: int) -> _Span:
+        """The start of the smallest gap that will do, or else of a new region."""
+        self._collect()
+        fitting = [gap for gap in self._gaps if gap.size >= size >= LEAST_SHARE * len(gap.region)]
+        if fitting:
+            gap = min(fitting, key=lambda gap: gap.size)
+            self._gaps.remove(gap)
+        else:
+            step = 1 << (size.bit_length() - 5)  # room for the next mini-batch's, which may be a little larger
+            gap = self._new_region(-(-size // step) * step)
+        if gap.size > size:
+            self._gaps.append(gap._replace(start=gap.start + size))
+        return gap._replace(stop=gap.start + size)
+
+    def _collect(self) -> None:
+        """Join what has been returned to the gaps beside it."""
+        spans, self._gaps = self._gaps, []
+        while self._returned:
+            spans.append(self._returned.pop())
+        for span in sorted(spans, key=lambda span: (id(span.region), span.start)):
+            if self._gaps and self._gaps[-1].region is span.region and self._gaps[-1].stop == span.start:
+                span = span._replace(start=self._gaps.pop().start)
+            self._gaps.append(span)
+
+    def _new_region(self, size: int) -> _Span:
+        most = max(self._most_in_use, self._held - sum(gap.size for gap in self._gaps) + size)
+        self._release(keep=most - size)
+        if most > self._most_in_use and _trim:
+            _trim(0)
+        try:
+            region = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+        except (OSError, OverflowError):
+            raise MemoryError(f"cannot allocate {size:,} bytes") from None
+        with suppress(AttributeError, OSError):  # large pages are Linux's, and can be switched off
+            region.madvise(mmap.MADV_HUGEPAGE)
+        self._held, self._most_in_use = self._held + size, most
+        return _Span(region, 0, size)
+
+    def _release(self, keep: int) -> None:
+        """Give gaps back, smallest first. A region is unmapped when the last array or gap in it is gone."""
+        self._gaps.sort(key=lambda gap: -gap.size)
+        while self._gaps and self._held > keep:
+            gap = self._gaps.pop()
+            self._held -= gap.size
+            if LINUX:
+                gap.region.madvise(mmap.MADV_DONTNEED, gap.start, gap.size)
+
+    def _watch(self) -> None:
+        while True:
+            requests = self._requests
+            time.sleep(IDLE_SECONDS)
+            with self._lock:
+                if requests == self._requests:
+                    self.give_back()
+                if self._held == 0:
+                    self._watched = False
+                    return
+
+
+recycler = Recycler()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=recycler.start_afresh)

@@ -1,0 +1,122 @@
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import minigat as mg
+from minigat.arrays import Floats, Index
+from minigat.jit import Offsets, Pace, Total, kernel, pace
+from minigat.jit.board import HELPED, SEATED, THREADS
+from minigat.jit.threads import team
+
+
+@kernel
+def visit(rows: range, indptr: Offsets, visits: Floats, row_count: Total, edge_count: Total):
+    for i in rows:
+        row_count[0] += 1
+        for edge in range(indptr[i], indptr[i + 1]):
+            visits[edge] += 1
+            edge_count[1] += 1
+
+
+@kernel
+def refuse_negatives(rows: range, x: Index):
+    for i in rows:
+        if x[i] < 0:
+            raise ValueError("negative")
+
+
+def run_jobs_of_many_sizes(seed):
+    rng = np.random.default_rng(seed)
+    for rows in rng.choice([0, 10, 400, 2000, 30_000], 150):
+        indptr = np.cumsum(np.append(0, rng.zipf(2, rows) % 5000 - 1).clip(0))
+        visits, row_count, edge_count = np.zeros(indptr[-1]), np.ones(1), np.zeros(2)
+        for _ in range(3):  # in quick succession, so that helpers are still at the board
+            visit(range(rows), indptr, visits, row_count, edge_count)
+        assert_array_equal(visits, 3)
+        assert (row_count[0], *edge_count) == (1 + 3 * rows, 0, 3 * indptr[-1])
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 7, 100])
+def test_every_row_runs_once(count):
+    with mg.threads(count):
+        run_jobs_of_many_sizes(count)
+
+
+def test_a_program_can_call_kernels_from_threads_of_its_own():
+    with mg.threads(3), ThreadPoolExecutor(3) as pool:
+        list(pool.map(run_jobs_of_many_sizes, range(3)))
+
+
+def test_an_error_in_any_block_reaches_the_caller_and_the_next_job_runs():
+    for failing in range(0, 1_000_000, 124_999):
+        x = np.zeros(1_000_000, np.int32)
+        x[failing] = -1
+        with mg.threads(3):
+            with pytest.raises(ValueError, match="negative"):
+                refuse_negatives(range(len(x)), x)
+            refuse_negatives(range(failing), x)
+
+
+def eventually(condition, meanwhile):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        meanwhile()
+    return condition()
+
+
+def test_helpers_come_only_if_allowed_and_leave_when_work_stops():
+    x = np.zeros(4_000_000, np.int32)
+    before = team.board[HELPED]
+    with mg.threads(2):
+        assert eventually(lambda: team.board[HELPED] > before, lambda: refuse_negatives(range(len(x)), x))
+    before = team.board[HELPED]
+    with mg.threads(1):
+        for _ in range(20):
+            refuse_negatives(range(len(x)), x)
+    assert team.board[HELPED] == before
+    assert eventually(lambda: team.board[SEATED] == 1, lambda: time.sleep(0.01))
+
+
+OUTLIVES_THE_MAIN_THREAD = """
+import threading, numpy as np, minigat as mg
+x = np.ones(1_000_000)
+def work():
+    threading.main_thread().join()
+    print(sum(mg.equations.elu_forward(x).sum() for _ in range(5)))
+with mg.threads(2):
+    mg.equations.elu_forward(x)
+threading.Thread(target=work).start()
+"""
+
+
+def test_kernels_run_until_the_last_thread_ends():
+    done = subprocess.run([sys.executable, "-c", OUTLIVES_THE_MAIN_THREAD], capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout.strip()) == (0, "5000000.0"), done.stderr
+
+
+def threads_used(monkeypatch, seconds, repeats):
+    """`seconds(repeat, threads)` is what the work takes on a made-up clock."""
+    now, used, chooser = [0.0], [], Pace()
+    monkeypatch.setattr(pace, "perf_counter", lambda: now[0])
+    with mg.threads(2):
+        for repeat in range(repeats):
+            with chooser:
+                used.append(int(team.board[THREADS]))
+                now[0] += seconds(repeat, used[-1])
+            assert team.board[THREADS] == 2
+    return np.array(used)
+
+
+def test_the_pace_follows_whichever_is_faster(monkeypatch):
+    used = threads_used(monkeypatch, lambda repeat, threads: 1e-3 * threads ** (1 if repeat < 500 else -1), 1000)
+    assert np.mean(used[:500] == 1) > 0.9
+    assert np.mean(used[620:] == 2) > 0.9
+
+
+def test_long_work_is_never_tried_on_one_thread(monkeypatch):
+    assert set(threads_used(monkeypatch, lambda repeat, threads: 1 / threads, 300)) == {2}
