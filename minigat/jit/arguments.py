@@ -13,13 +13,11 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import (
-    NativeValue,
     lower_builtin,
     lower_getattr,
     models,
     register_model,
     type_callable,
-    unbox,
 )
 
 from minigat.arrays import Floats, Index
@@ -102,16 +100,6 @@ class SharedTableModel(TableModel):
         return cgutils.make_anonymous_struct(builder, [data, value[1]])
 
 
-@unbox(Table)
-def _unbox_table(table: Table, obj: Any, c: Any) -> Any:
-    array_type = types.Array(table.dtype, table.ndim, "C", readonly=True)
-    native = c.unbox(array_type, obj)
-    array = c.context.make_array(array_type)(c.context, c.builder, native.value)
-    value = c.context.make_helper(c.builder, table)
-    value.data, value.length = array.data, c.builder.extract_value(array.shape, 0)
-    return NativeValue(value._getvalue(), is_error=native.is_error)
-
-
 @infer_getattr
 class TableAttributes(AttributeTemplate):
     key = Table
@@ -192,18 +180,6 @@ class Rows(types.SimpleIterableType):
 class RowsModel(models.StructModel):
     def __init__(self, manager: Any, rows: Rows) -> None:
         super().__init__(manager, rows, [("start", types.int64), ("stop", types.int64)])
-
-
-@unbox(Rows)
-def unbox_attributes(kind: Any, obj: Any, c: Any) -> Any:
-    """Each number in the type's model comes from the Python attribute of its name."""
-    value, model = c.context.make_helper(c.builder, kind), c.context.data_model_manager[kind]
-    for name in model._fields:
-        number = c.pyapi.object_getattr_string(obj, name)
-        read = c.pyapi.float_as_double if model.get_type(name) == types.float64 else c.pyapi.long_as_longlong
-        setattr(value, name, read(number))
-        c.pyapi.decref(number)
-    return NativeValue(value._getvalue())
 
 
 @lower_builtin("getiter", Rows)

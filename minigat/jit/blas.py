@@ -9,7 +9,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from minigat.jit.board import MOST_BLOCKS
+from minigat.jit.blocks import MOST_BLOCKS
 from minigat.jit.threads import team
 
 

@@ -1,176 +1,114 @@
-"""The machine code around a kernel: it counts the blocks, posts them on the board, and adds up their totals."""
+"""Cutting a job's rows into blocks, running one, and adding up the blocks' totals.
 
-import math
-from collections.abc import Callable
-from types import FunctionType
-from typing import Any, NamedTuple
+The cuts follow from shapes alone, never from a clock or the thread count, so a sum has the same bits on every run.
+"""
 
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic
+from typing import Any
 
-from minigat.jit import board, cuts
-from minigat.jit.arguments import SIZE, Offsets, Shared, Table, Total, type_of
-from minigat.jit.compiler import call_c, compile_body, compile_cached
+from minigat.jit import plan as layout
 from minigat.jit.memory import CACHE_LINE
+from minigat.jit.words import bytes_at, call_at, doubles_at, halves_at, native, on_stack, singles_at, words_at
 
-PADDING = 2 * CACHE_LINE  # between the copies of totals, which different threads write
+# A job's words: a few about the job, then the kernel's arguments, of which the first two are its rows.
+PLAN, BLOCKS, COPIES, COPY_BYTES, FAILURE, FAILURE_DETAILS, ARGUMENTS = range(7)
 
-
-def _entry(words: Any, gathered: bool, args: Any) -> Any:
-    return _in_blocks(words, gathered, args)
-
-
-_in_blocks: Any = None  # each kernel's entry has its own
-
-
-class _Copy(NamedTuple):
-    """One block's copy of the total `args[position]`."""
-
-    position: int
-    start: Any
-    entries: Any
-    size: Any
+MOST_BLOCKS = 64
+WORTH_SHARING = 4000  # nanoseconds
+BLOCK_NANOSECONDS = 800  # what a block costs besides its work
+COPIED_IN_A_NANOSECOND = 20  # bytes of a block's own total, cleared and added to the others
+ROW_IN_EDGES = 4  # what a row costs besides its edges
 
 
-class Entry:
-    """entry(board, gathered, args) runs the kernel and returns 0.
+@native
+def measure(job: Any) -> int:
+    """Fill in BLOCKS and COPY_BYTES. Returns the job's rough nanoseconds."""
+    plan, start, stop = words_at(job[PLAN]), job[ARGUMENTS], job[ARGUMENTS + 1]
+    edges = _edges_before(job, stop) - _edges_before(job, start)
+    nanoseconds: int = ((stop - start) * plan[layout.ROW_PICOSECONDS] + edges * plan[layout.EDGE_PICOSECONDS]) // 1000
+    job[COPY_BYTES] = 0
+    for word in range(plan[layout.WORD_COUNT]):
+        job[COPY_BYTES] += _room(_total_bytes(job, word))
 
-    Unless `gathered`, it may instead return the number of threads that should be called to the board first.
-    """
-
-    def __init__(self, function: Callable[..., None], args: tuple[Any, ...]) -> None:
-        notes = [note for name, note in function.__annotations__.items() if name != "return"]
-        self.function = function
-        self.offsets_at = notes.index(Offsets) if Offsets in notes else None
-        self.totals_at = [position for position, note in enumerate(notes) if note == Total]
-        shared_at = [position for position, note in enumerate(notes) if note in (Shared, Shared | None)]
-        self.kinds = tuple(type_of(arg, position in shared_at) for position, arg in enumerate(args))
-
-    def compile(self) -> Callable[..., int]:
-        """For arguments of the same types and row shapes, and no others."""
-        signature = Table(types.int64, ()), types.boolean, types.Tuple(self.kinds)
-        in_blocks = intrinsic(lambda typing, words, gathered, args: (types.int64(*signature), self._emit))
-        # Filed under the kernel's own name and file, which is where Numba looks for edits.
-        source = self.function.__code__
-        code = _entry.__code__.replace(co_filename=source.co_filename, co_firstlineno=source.co_firstlineno)
-        named = FunctionType(code, {"_in_blocks": in_blocks, "__name__": __name__}, self.function.__name__)
-        run: Callable[..., int] = compile_cached(named, signature, nogil=True, no_cfunc_wrapper=True).entry_point
-        return run
-
-    def _emit(self, context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words, gathered, args = builder.extract_value(values[0], 0), values[1], values[2]
-        copy_bytes = self._copy_bytes(builder, args)
-        work = self._nanoseconds(builder, args)
-        blocks, _ = _call(context, builder, cuts.count_blocks, (types.float64, types.int64), [work, copy_bytes])
-        wanted, _ = _call(context, builder, board.threads_missing, (board.WORDS, types.int64), [words, blocks])
-        wanted = builder.select(gathered, SIZE(0), wanted)
-        with builder.if_then(builder.icmp_signed("==", wanted, SIZE(0))):
-            self._emit_run(context, builder, words, args, blocks)
-        return wanted
-
-    def _emit_run(self, context: Any, builder: Any, words: Any, args: Any, blocks: Any) -> None:
-        copies = SIZE(0)
-        if self.totals_at:
-            size = builder.mul(builder.sub(blocks, SIZE(1)), self._copy_bytes(builder, args))
-            copies = call_c(builder, "malloc", cgutils.voidptr_t, builder.add(size, SIZE(1)))
-            with cgutils.if_unlikely(builder, cgutils.is_null(builder, copies)):
-                context.call_conv.return_user_exc(builder, MemoryError, ("no room for the partial sums",))
-        # The frame is all that a block needs. In `failure` it can leave Numba's record of an exception.
-        failure = [ir.IntType(32)(0), builder.function.args[1].type.pointee(None)]
-        failure_at = cgutils.alloca_once_value(builder, cgutils.make_anonymous_struct(builder, failure))
-        contents = cgutils.make_anonymous_struct(builder, [args, copies, blocks, failure_at])
-        frame = builder.ptrtoint(cgutils.alloca_once_value(builder, contents), SIZE)
-        board.emit_share(builder, words, self._define_runner(context, builder.module, contents.type), frame, blocks)
-
-        if self.totals_at:
-            with cgutils.for_range(builder, blocks, start=SIZE(1)) as block:
-                for copy in self._copies(builder, args, copies, block.index):
-                    _add_to(builder, builder.extract_value(args, [copy.position, 0]), copy)
-            call_c(builder, "free", ir.VoidType(), copies)
-        status = context.call_conv._get_return_status(
-            builder, *cgutils.unpack_tuple(builder, builder.load(failure_at), 2)
-        )
-        with cgutils.if_unlikely(builder, status.is_error):
-            context.call_conv.return_status_propagate(builder, status)
-
-    def _define_runner(self, context: Any, module: Any, frame_type: Any) -> Any:
-        """run(frame, block): the kernel on one block's rows."""
-        runner = ir.Function(module, board.RUNNER, "run_block")
-        runner.linkage = "internal"
-        runner.attributes.add("noinline")
-        builder, block = ir.IRBuilder(runner.append_basic_block()), runner.args[1]
-        frame = builder.load(builder.inttoptr(runner.args[0], frame_type.as_pointer()))
-        whole, copies, blocks, failure_at = cgutils.unpack_tuple(builder, frame, 4)
-        args = cgutils.unpack_tuple(builder, whole, len(self.kinds))
-
-        kind, offsets = types.none, context.get_dummy_value()
-        if self.offsets_at is not None:
-            kind, offsets = self.kinds[self.offsets_at], args[self.offsets_at]
-        rows = cgutils.unpack_tuple(builder, args[0], 2)
-        for end, number in enumerate([block, builder.add(block, SIZE(1))]):
-            row, _ = _call(
-                context, builder, cuts.first_row, (*[types.int64] * 4, kind), [*rows, number, blocks, offsets]
-            )
-            args[0] = builder.insert_value(args[0], row, end)
-
-        later = builder.icmp_signed(">", block, SIZE(0))  # the first block adds to the totals themselves
-        for copy in self._copies(builder, whole, copies, block):
-            with builder.if_then(later):
-                cgutils.memset(builder, copy.start, copy.size, 0)
-            total = builder.select(later, copy.start, builder.extract_value(args[copy.position], 0))
-            args[copy.position] = builder.insert_value(args[copy.position], total, 0)
-
-        _, status = _call(context, builder, self.function, self.kinds, args)
-        with cgutils.if_unlikely(builder, status.is_error):
-            builder.store(cgutils.make_anonymous_struct(builder, [status.code, status.excinfoptr]), failure_at)
-        builder.ret_void()
-        return runner
-
-    def _nanoseconds(self, builder: Any, args: Any) -> Any:
-        widest = max(math.prod(kind.row_shape) for kind in self.kinds if isinstance(kind, Table))
-        a_row, an_edge = map(ir.DoubleType(), cuts.costs(widest, self.offsets_at is not None))
-        rows = builder.extract_value(args, [0, 1])
-        total = builder.fmul(builder.sitofp(rows, a_row.type), a_row)
-        if self.offsets_at is None:
-            return total
-        edges = builder.load(builder.gep(builder.extract_value(args, [self.offsets_at, 0]), [rows]))
-        return builder.fadd(total, builder.fmul(builder.sitofp(edges, a_row.type), an_edge))
-
-    def _sizes(self, builder: Any, args: Any, position: int) -> tuple[Any, Any]:
-        """A total's entries and bytes."""
-        kind = self.kinds[position]
-        entries = builder.mul(builder.extract_value(args, [position, 1]), SIZE(math.prod(kind.row_shape)))
-        return entries, builder.mul(entries, SIZE(kind.dtype.bitwidth // 8))
-
-    def _copy_bytes(self, builder: Any, args: Any) -> Any:
-        """The room for one block's copies of all totals."""
-        room = SIZE(PADDING * len(self.totals_at))
-        for position in self.totals_at:
-            room = builder.add(room, self._sizes(builder, args, position)[1])
-        return room
-
-    def _copies(self, builder: Any, args: Any, copies: Any, block: Any) -> list[_Copy]:
-        found, offset = [], builder.mul(builder.sub(block, SIZE(1)), self._copy_bytes(builder, args))
-        for position in self.totals_at:
-            entries, size = self._sizes(builder, args, position)
-            address = builder.add(builder.ptrtoint(copies, SIZE), offset)
-            aligned = builder.and_(builder.add(address, SIZE(CACHE_LINE - 1)), SIZE(-CACHE_LINE))
-            start = builder.inttoptr(aligned, builder.extract_value(args, [position, 0]).type)
-            found.append(_Copy(position, start, entries, size))
-            offset = builder.add(offset, builder.add(size, SIZE(PADDING)))
-        return found
+    # More blocks cost more, but leave less for the last thread to finish alone: the best number is a square root.
+    # A power of two shares out evenly.
+    cost, blocks = BLOCK_NANOSECONDS + job[COPY_BYTES] // COPIED_IN_A_NANOSECOND, 1
+    while blocks < MOST_BLOCKS and nanoseconds >= WORTH_SHARING and nanoseconds >= cost * 4 * blocks * blocks:
+        blocks *= 2
+    job[BLOCKS] = blocks
+    return nanoseconds
 
 
-def _add_to(builder: Any, total: Any, copy: _Copy) -> None:
-    with cgutils.for_range(builder, copy.entries) as entry:
-        target, part = (builder.gep(start, [entry.index]) for start in (total, copy.start))
-        builder.store(builder.fadd(builder.load(target), builder.load(part)), target)
+@native
+def run_block(address: int, block: int) -> None:
+    """The kernel, on one block's rows. Every block but the first adds to copies of the totals."""
+    job = words_at(address)
+    plan = words_at(job[PLAN])
+    on_its_own = on_stack(plan[layout.WORD_COUNT])
+    arguments, copy = words_at(on_its_own), _copies_of(job, block)
+    for word in range(plan[layout.WORD_COUNT]):
+        arguments[word], size = job[ARGUMENTS + word], _total_bytes(job, word)
+        if block and size:
+            arguments[word], fresh = copy, bytes_at(copy)
+            for byte in range(size):
+                fresh[byte] = 0
+            copy += _room(size)
+    arguments[0], arguments[1] = _first_row(job, block), _first_row(job, block + 1)
+    call_at(plan[layout.RUN], on_its_own, address + 8 * FAILURE)
 
 
-def _call(context: Any, builder: Any, function: Any, kinds: tuple[Any, ...], values: Any) -> tuple[Any, Any]:
-    """Compile a Python function and emit a call to it. Returns its result, and a status that tells of exceptions."""
-    compiled = compile_body(function, kinds)
-    context.add_linking_libs([compiled.library])
-    status, result = context.call_internal_no_propagate(builder, compiled.fndesc, compiled.signature, values)
-    return result, status
+@native
+def add_copies(job: Any) -> None:
+    plan, copy = words_at(job[PLAN]), _copies_of(job, 1)
+    for _ in range(1, job[BLOCKS]):
+        for word in range(plan[layout.WORD_COUNT]):
+            size, total = _total_bytes(job, word), job[ARGUMENTS + word]
+            if plan[layout.FIRST_READ + word * layout.READ_WORDS + layout.TOTAL_ITEM_BYTES] == 4:
+                for entry in range(size // 4):
+                    singles_at(total)[entry] += singles_at(copy)[entry]
+            else:
+                for entry in range(size // 8):
+                    doubles_at(total)[entry] += doubles_at(copy)[entry]
+            copy += _room(size)
+
+
+@native
+def _first_row(job: Any, block: int) -> int:
+    """Blocks have equal numbers of rows or, given CSR offsets, about equal work."""
+    start: int = job[ARGUMENTS]
+    stop: int = job[ARGUMENTS + 1]
+    if block == 0 or block == job[BLOCKS]:
+        return stop if block else start
+    low, high = _edges_before(job, start) + ROW_IN_EDGES * start, _edges_before(job, stop) + ROW_IN_EDGES * stop
+    wanted = low + (high - low) * block // job[BLOCKS]
+    while start < stop:
+        middle = (start + stop) // 2
+        if _edges_before(job, middle) + ROW_IN_EDGES * middle < wanted:
+            start = middle + 1
+        else:
+            stop = middle
+    return start
+
+
+@native
+def _edges_before(job: Any, row: int) -> Any:
+    plan = words_at(job[PLAN])
+    size, offsets = plan[layout.OFFSETS_ITEM_BYTES], job[ARGUMENTS + plan[layout.OFFSETS_WORD]]
+    return 0 if size == 0 else halves_at(offsets)[row] if size == 4 else words_at(offsets)[row]
+
+
+@native
+def _total_bytes(job: Any, word: int) -> Any:
+    """0 unless this word is the address of a Total, whose length is then the next."""
+    row_bytes = words_at(job[PLAN])[layout.FIRST_READ + word * layout.READ_WORDS + layout.TOTAL_ROW_BYTES]
+    return row_bytes * job[ARGUMENTS + word + 1] if row_bytes else 0
+
+
+@native
+def _copies_of(job: Any, block: int) -> Any:
+    return (job[COPIES] + CACHE_LINE - 1 & -CACHE_LINE) + (block - 1) * job[COPY_BYTES]
+
+
+@native
+def _room(size: int) -> int:
+    """Whole pairs of cache lines, since different threads write to neighbouring copies."""
+    return size + 2 * CACHE_LINE - 1 & -2 * CACHE_LINE

@@ -10,14 +10,20 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, compiler, event
+from numba.core import cgutils, compiler, compiler_machinery, event, lowering, typed_passes
 
-OPTIONS = {"error_model": "numpy", "_nrt": False}
+OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 _dispatchers: list[Any] = []  # each owns its machine code
 
 
-def compile_cached(function: Callable[..., None], signature: tuple[Any, ...], **options: bool) -> Any:
+def compile_kernel(function: Callable[..., None], signature: tuple[Any, ...]) -> int:
+    """The address of run(arguments, failure). Both are addresses of words; an exception is left in the second's two."""
+    compiled = compile_cached(function, signature, pipeline_class=_KernelCompiler, no_cpython_wrapper=True)
+    return int(compiled.library.get_pointer_to_function(f"run_{compiled.fndesc.mangled_name}"))
+
+
+def compile_cached(function: Callable[..., Any], signature: tuple[Any, ...], **options: Any) -> Any:
     """Numba's compile result, from disk if it is there."""
     dispatcher = numba.njit(**OPTIONS, **options)(_named_copy(function, signature))
     try:
@@ -27,15 +33,6 @@ def compile_cached(function: Callable[..., None], signature: tuple[Any, ...], **
     with event.install_listener("numba:compile", _Announcer()):
         dispatcher.compile(signature)
     _dispatchers.append(dispatcher)
-    return dispatcher.overloads[signature]
-
-
-@cache
-def compile_body(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
-    """Numba's compile result, for other machine code to call."""
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(pipeline_class=_SeparateArrays, **OPTIONS, **wrappers)(_named_copy(function, signature))
-    dispatcher.compile(signature)
     return dispatcher.overloads[signature]
 
 
@@ -50,13 +47,7 @@ def _named_copy(function: Callable[..., Any], signature: tuple[Any, ...]) -> Cal
     return copy
 
 
-def call_c(builder: Any, name: str, result: Any, *args: Any) -> Any:
-    """Instructions that call a function of the C library or of Python."""
-    kind = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
-
-
-class _SeparateArrays(compiler.Compiler):
+class _KernelCompiler(compiler.Compiler):
     """Promises LLVM that writing one array does not change another, so that running sums can stay in registers.
 
     A kernel may still be given one array as input and output if each entry is computed from the one it replaces.
@@ -64,7 +55,56 @@ class _SeparateArrays(compiler.Compiler):
 
     def define_pipelines(self) -> Any:
         self.state.flags.noalias = True
-        return super().define_pipelines()
+        (pipeline,) = super().define_pipelines()
+        lowers = typed_passes.BaseNativeLowering
+        pipeline.passes = [(_KernelPass if issubclass(step, lowers) else step, name) for step, name in pipeline.passes]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class _KernelLowering(lowering.Lower):
+    def post_lower(self) -> None:
+        """Adds `run` beside the kernel, in place of the far longer wrapper that would unpack Python objects."""
+        super().post_lower()
+        word = ir.IntType(64)
+        run = ir.Function(
+            self.module, ir.FunctionType(ir.VoidType(), [word.as_pointer()] * 2), f"run_{self.function.name}"
+        )
+        builder, (arguments, failure) = ir.IRBuilder(run.append_basic_block()), run.args
+        # Numba's first two parameters are places for the result and for an exception's details.
+        places = [cgutils.alloca_once(builder, place.type.pointee, zfill=True) for place in self.function.args[:2]]
+        values = [
+            _from_word(builder, builder.load(builder.gep(arguments, [word(number)])), parameter.type)
+            for number, parameter in enumerate(self.function.args[2:])
+        ]
+        code = builder.call(self.function, [*places, *values], attrs=("noinline",))
+        details = builder.load(places[1])
+        with cgutils.if_unlikely(builder, self.call_conv._get_return_status(builder, code, details).is_error):
+            builder.store(builder.sext(code, word), failure)
+            builder.store(builder.ptrtoint(details, word), builder.gep(failure, [word(1)]))
+        builder.ret_void()
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _KernelPass(typed_passes.BaseNativeLowering):
+    _name = "minigat_kernel_lowering"
+    lowering_class = _KernelLowering
+
+
+def _from_word(builder: Any, word: Any, kind: Any) -> Any:
+    if isinstance(kind, ir.PointerType):
+        return builder.inttoptr(word, kind)
+    if isinstance(kind, ir.IntType):
+        return builder.trunc(word, kind)
+    return builder.fptrunc(builder.bitcast(word, ir.DoubleType()), kind)
+
+
+def emit_raise(context: Any, builder: Any, code: Any, details: Any) -> None:
+    """Instructions that pass on the exception, if any, that a kernel left in two words."""
+    details = builder.inttoptr(details, builder.function.args[1].type.pointee)
+    status = context.call_conv._get_return_status(builder, builder.trunc(code, ir.IntType(32)), details)
+    with cgutils.if_unlikely(builder, status.is_error):
+        context.call_conv.return_status_propagate(builder, status)
 
 
 class _Announcer(event.Listener):

@@ -9,8 +9,8 @@ from numba.extending import register_jitable
 from numpy import ndarray
 
 from minigat.jit.arguments import type_of
-from minigat.jit.blocks import Entry
-from minigat.jit.fingerprint import fingerprinter
+from minigat.jit.launcher import launcher
+from minigat.jit.plan import Plan
 from minigat.jit.threads import team
 
 P = ParamSpec("P")
@@ -23,7 +23,7 @@ def kernel(function: Callable[P, None]) -> Callable[P, None]:
     A kernel writes only to the rows that it is given, or adds to an argument annotated `Total`. It allocates
     nothing and checks no bounds. With NUMBA_DISABLE_JIT=1 it runs as the NumPy that it is.
     """
-    versions: dict[int, Callable[..., int]] = {}
+    plans: dict[int, Plan] = {}
 
     @wraps(function)
     def interpret(*args: Any) -> None:
@@ -33,13 +33,12 @@ def kernel(function: Callable[P, None]) -> Callable[P, None]:
 
     @wraps(function)
     def launch(*args: Any) -> None:
-        key = fingerprinter()(args, ndarray)
-        run = versions.get(key)
-        if run is None:
-            run = versions[key] = Entry(function, args).compile()
-        if wanted := run(team.board, False, args):
+        fingerprint, run = launcher()
+        key = fingerprint(id(args), id(ndarray))
+        plan = plans.get(key) or plans.setdefault(key, Plan(function, args))
+        if wanted := run(team.address, plan.address, id(args), False):
             team.gather(wanted)
-            run(team.board, True, args)
+            run(team.address, plan.address, id(args), True)
 
     return cast(Callable[P, None], interpret if numba.config.DISABLE_JIT else launch)
 

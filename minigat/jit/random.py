@@ -7,10 +7,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import lower_builtin, models, register_model, type_callable, typeof_impl, unbox
+from numba.extending import lower_builtin, models, register_model, type_callable, typeof_impl
 
 from minigat.jit import lanes
-from minigat.jit.arguments import unbox_attributes
 from minigat.jit.vector import Vector
 
 LOW = 0xFFFFFFFF
@@ -84,29 +83,26 @@ def _lower_survives(context: Any, builder: Any, signature: Any, args: Any) -> An
     return builder.icmp_unsigned(">=", _hash(*words).value, builder.fptoui(builder.fmul(rate, rate.type(2**32)), WORD))
 
 
-class _DrawsType(types.Type):
+class DrawsType(types.Type):
     def __init__(self) -> None:
         super().__init__("Draws")
 
 
-typeof_impl.register(Draws)(lambda draws, context: _DrawsType())
+typeof_impl.register(Draws)(lambda draws, context: DrawsType())
 
 
-@register_model(_DrawsType)
+@register_model(DrawsType)
 class _DrawsModel(models.StructModel):
-    def __init__(self, manager: Any, draws: _DrawsType) -> None:
+    def __init__(self, manager: Any, draws: DrawsType) -> None:
         super().__init__(manager, draws, [("key", types.int64), ("rate", types.float64)])
-
-
-unbox(_DrawsType)(unbox_attributes)
 
 
 @type_callable(getitem)
 def _type_draw(context: Any) -> Any:
-    return lambda draws, position: Vector(types.boolean, 1) if isinstance(draws, _DrawsType) else None
+    return lambda draws, position: Vector(types.boolean, 1) if isinstance(draws, DrawsType) else None
 
 
-@lower_builtin(getitem, _DrawsType, types.int64)
+@lower_builtin(getitem, DrawsType, types.int64)
 def _lower_draw(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     key, rate = cgutils.unpack_tuple(builder, args[0], 2)
     return lanes.splat(builder, _lower_survives(context, builder, signature, (key, args[1], rate)), 1)

@@ -14,7 +14,9 @@ from queue import SimpleQueue
 import numba
 
 from minigat.arrays import check_count
-from minigat.jit.board import GIVE_WAY, MOST_BLOCKS, OWNED, SEATED, SHARE, THREADS, functions, new_board
+from minigat.jit.blocks import MOST_BLOCKS
+from minigat.jit.board import OWNED, SEATED, THREADS, new_board
+from minigat.jit.launcher import attendant
 
 
 class _Team:
@@ -26,7 +28,8 @@ class _Team:
 
     def start_afresh(self) -> None:
         self.board = new_board()
-        self.board[THREADS] = self.size
+        self.board[THREADS], self.board[SEATED] = self.size, 1
+        self.address: int = self.board.ctypes.data
         self._changed = threading.Condition()
         self._calls: dict[int, SimpleQueue[None]] = {}  # each helper sleeps on its own
         self._seated: set[int] = set()
@@ -45,7 +48,7 @@ class _Team:
 
     def gather(self, count: int) -> None:
         """Call helpers to the first `count` seats. Work need not wait for them: they join in when they wake."""
-        self.board[SHARE], self.board[GIVE_WAY], attend = functions()
+        attend = attendant()
         with self._changed:
             for seat in set(range(1, count)) - self._seated:
                 if seat not in self._calls:
@@ -65,9 +68,9 @@ class _Team:
     def _help(self, attend: Callable[[int, int], None], seat: int, calls: SimpleQueue[None]) -> None:
         while True:
             calls.get()
-            attend(self.board.ctypes.data, seat)
+            attend(self.address, seat)
             while self.board[OWNED] and seat < self.board[THREADS]:  # a job began while it waited for Python's lock
-                attend(self.board.ctypes.data, seat)
+                attend(self.address, seat)
             with self._changed:
                 self._seated.discard(seat)
                 self.board[SEATED] = 1 + len(self._seated)

@@ -13,7 +13,6 @@ import minigat as mg
 from minigat.arrays import Floats
 from minigat.jit import Draws, Total, dots, kernel, matmul, matmul_transposed, nonzero
 from minigat.jit.blas import run_blocks
-from minigat.jit.cuts import first_row
 
 
 @kernel
@@ -152,13 +151,18 @@ def test_sums_in_blocks_are_right_and_the_same_at_any_thread_count():
         assert_allclose(got, expected, rtol=1e-4, atol=1e-2)
 
 
-def test_blocks_cover_every_row_and_balance_edges():
-    offsets = np.cumsum([0, 10_000, *[1] * 1000, 0, 0]).astype(np.int32)
-    assert [first_row(0, 1003, block, 2, offsets) for block in range(3)] == [0, 1, 1003]
-    for blocks in range(1, 40):
-        for given in offsets, None:
-            cuts = [first_row(0, 1003, block, blocks, given) for block in range(blocks + 1)]
-            assert (cuts[0], cuts[-1], cuts) == (0, 1003, sorted(cuts))
+@kernel
+def pick(rows: range, whole: int, small: float, flag: bool, absent: Floats | None, out: Floats):
+    for i in rows:
+        out[i] = whole + small if flag and absent is None else -1
+
+
+@pytest.mark.parametrize("whole, small, flag", [(-3, 0.5, True), (np.int32(-3), np.float32(0.5), np.True_)])
+def test_a_kernel_takes_python_s_and_numpy_s_numbers(whole, small, flag):
+    out = np.zeros(4)
+    pick(range(1, 3), whole, small, flag, None, out)
+    pick(range(3, 4), whole, small, type(flag)(False), None, out)
+    assert_array_equal(out, [0, -2.5, -2.5, -1])
 
 
 def test_an_error_in_any_blas_block_reaches_the_caller():

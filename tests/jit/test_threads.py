@@ -30,6 +30,35 @@ def refuse_negatives(rows: range, x: Index):
             raise ValueError("negative")
 
 
+@kernel
+def mark_blocks(rows: range, indptr: Offsets, first_rows: Floats):
+    first = True
+    for i in rows:
+        first_rows[i], first = 1.0 if first else 0.0, False
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_blocks_balance_edges(dtype):
+    indptr = np.cumsum([0, *[1000] * 1000, *[1] * 9000]).astype(dtype)  # a tenth of the rows has nearly all edges
+    first_rows = np.zeros(10_000)
+    mark_blocks(range(10_000), indptr, first_rows)
+    edges = np.diff(indptr[[*np.flatnonzero(first_rows), -1]])
+    assert len(edges) >= 16
+    assert edges.max() < 1.2 * indptr[-1] / len(edges)
+
+
+@pytest.mark.parametrize(
+    "args, message",
+    [
+        ((np.arange(2), np.ones(2)), "range of rows"),
+        ((range(2), (1, 2)), "arrays, real numbers and None"),
+    ],
+)
+def test_arguments_that_a_kernel_cannot_take(args, message):
+    with pytest.raises(mg.MinigatError, match=message):
+        refuse_negatives(*args)
+
+
 def run_jobs_of_many_sizes(seed):
     rng = np.random.default_rng(seed)
     for rows in rng.choice([0, 10, 400, 2000, 30_000], 150):
