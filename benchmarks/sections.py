@@ -71,7 +71,7 @@ def steps() -> Table:
     wholes = [work(name, "step", **WHOLE) for name in CITATIONS]
     dense = compare([workload | {"dense": True} for workload in wholes], ())
     fields = compare([work(name, "step") for name in CITATIONS], ())
-    for name, slow, fast, found in zip(CITATIONS, dense, fields, compare(wholes, TUNED, rounds=2), strict=True):
+    for name, slow, fast, found in zip(CITATIONS, dense, fields, compare(wholes, TUNED, rounds=3), strict=True):
         best = ms(min(found[peer]["seconds"] for peer in TUNED))
         rows.append([name, *times(slow), *times(found), *times(fast), best, lead(found, *TUNED)])
     return rows
@@ -87,6 +87,7 @@ def large(ppi: str) -> Table:
         "PPI, two graphs": work(ppi, "step"),
     }
     for name, workload in workloads.items():
+        compare([workload], ())  # compiles, which takes memory of its own
         (found,) = compare([workload], ("dgl",))
         ours, theirs = found["minigat"]["bytes"], found["dgl"]["bytes"]
         memory = [f"{ours / 1e9:.2f}", f"{theirs / 1e9:.2f}", f"{ours / theirs:.2f}"]
@@ -98,7 +99,8 @@ def models() -> Table:
     rows = [["ms", "minigat", "tuned PyG", "tuned DGL", "lead"]]
     kinds = "gatv2", "transformer", "gcn", "const", "mlp"
     for data, measure, label in ("cora", "epoch", "Cora epoch"), ("large", "step", "power-law step"):
-        for kind, found in zip(kinds, compare([work(data, measure, model=kind) for kind in kinds], TUNED), strict=True):
+        workloads = [work(data, measure, model=kind) for kind in kinds]
+        for kind, found in zip(kinds, compare(workloads, TUNED, rounds=2), strict=True):
             rows.append([f"{kind}, {label}", *times(found, *TUNED), lead(found, *TUNED)])
     return rows
 
@@ -106,7 +108,7 @@ def models() -> Table:
 def shapes() -> Table:
     cases = [("medium", *shape) for shape in SHAPES] + [("star", *shape) for shape in STAR_SHAPES]
     workloads = [{"data": data, "measure": "layer", "heads": heads, "width": width} for data, heads, width in cases]
-    results = compare(workloads, ("dgl",))
+    results = compare(workloads, ("dgl",), rounds=3)
     rows = [["ms, forward and backward", "minigat", "tuned DGL", "lead"]]
     for (data, heads, width), found in zip(cases, results, strict=True):
         rows.append([f"{heads} × {width}{', star' * (data == 'star')}", *times(found, "dgl"), lead(found, "dgl")])
@@ -153,9 +155,9 @@ def processes() -> Table:
     ]
 
 
-def _quicker_of_two(nodes: int) -> Measured:
+def _quickest_of_three(nodes: int) -> Measured:
     # A virtual machine is slow the first time that it touches gigabytes of its memory.
-    return min((python("benchmarks.scale", nodes)[0][0] for _ in range(2)), key=lambda run: run["seconds"])
+    return min((python("benchmarks.scale", nodes)[0][0] for _ in range(3)), key=lambda run: run["seconds"])
 
 
 def scale() -> Table:
@@ -170,7 +172,7 @@ def scale() -> Table:
             "GB foreseen for a step",
         ]
     ]
-    small, big = (_quicker_of_two(nodes) for nodes in (100_000, 1_000_000))
+    small, big = (_quickest_of_three(nodes) for nodes in (100_000, 1_000_000))
     units = {"build": 1, "epoch": 1, "seconds": 1, "bytes": 1e9, "added": 1e9, "estimate": 1e9}
     rows += [[f"{run['edges']:,}", *(f"{run[key] / unit:.2f}" for key, unit in units.items())] for run in (small, big)]
     return [*rows, ["ratio", *(f"{big[key] / small[key]:.1f}×" for key in units)]]

@@ -2,8 +2,8 @@
 
 import codecs
 import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -24,23 +24,31 @@ def write_csv(path: PathLike, header: Sequence[str], columns: Sequence[Any]) -> 
     with atomic_write(path) as file:
         if not all("".join(map(str, text)).isascii() for text in texts):
             file.write(codecs.BOM_UTF8)
-        file.write(_encoded([_cells(header)]))
+        file.write(_encoded([[name] for name in header]))
         for start in range(0, len(columns[0]), ROWS_AT_ONCE):
-            file.write(_encoded(zip(*(_cells(c[start : start + ROWS_AT_ONCE]) for c in columns), strict=True)))
+            file.write(_encoded([column[start : start + ROWS_AT_ONCE] for column in columns]))
 
 
 def _is_numeric(column: Any) -> bool:
     return isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
 
 
+def _encoded(columns: list[Any]) -> bytes:
+    # Numbers need no quotes, and one format for all that end a row is twice as fast as the csv module's way.
+    split = max((number for number, column in enumerate(columns) if not _is_numeric(column)), default=0) + 1
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(zip(*map(_cells, columns[:split]), strict=True))
+    layout = ",".join(["%s", *map(_format, columns[split:])]) + "\r\n"
+    rows = zip((line[:-2] for line in lines), *(column.tolist() for column in columns[split:]), strict=True)
+    return "".join(map(layout.__mod__, rows)).encode(errors="backslashreplace")
+
+
 def _cells(column: Any) -> list[Any]:
-    if not _is_numeric(column):
-        return [f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell for cell in column]
+    if _is_numeric(column):
+        return list(map(_format(column).__mod__, column.tolist()))
+    return [f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell for cell in column]
+
+
+def _format(column: Any) -> str:
     # Nine digits give a float32 back exactly; as a Python float it would print seventeen.
-    return list(map("%.9g".__mod__, column.tolist()) if column.dtype == np.float32 else column.tolist())
-
-
-def _encoded(rows: Iterable[Sequence[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode(errors="backslashreplace")
+    return "%.9g" if column.dtype == np.float32 else "%s"
