@@ -46,7 +46,8 @@ def matmul_transposed(x: Floats | Deferred, y: Floats) -> Floats:
 
 
 def _tiled(nodes: int, features: int, columns: int) -> bool:
-    narrow = min(features, columns) <= NARROW and max(features, columns) <= MAX_WIDTH
+    # One column would fill no vector, and BLAS has a routine for it that repacks nothing.
+    narrow = columns > 1 and min(features, columns) <= NARROW and max(features, columns) <= MAX_WIDTH
     return narrow and nodes * features * columns >= WORTH_COMPILING
 
 
