@@ -1,7 +1,7 @@
 """How a kernel sees its arguments: arrays whose trailing sizes are constants, and a range of rows.
 
-With every index, an array gives one number; with one index fewer, a whole row (see vector.py). Negative indices do
-not wrap around. Bounds are checked only under NUMBA_BOUNDSCHECK=1.
+With every index, an array gives one number; with one index fewer, a whole row (see vector.py); with two fewer, all
+heads (see heads.py). Negative indices do not wrap around. Bounds are checked only under NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
@@ -25,7 +25,7 @@ from minigat.errors import MinigatError
 from minigat.jit import lanes
 from minigat.jit.vector import Vector
 
-Offsets: TypeAlias = Annotated[Index, "CSR offsets: blocks get equal numbers of edges"]
+Offsets: TypeAlias = Annotated[Index, "CSR offsets: blocks get about equal numbers of edges"]
 Total: TypeAlias = Annotated[Floats, "a sum over all rows: each block adds into a copy of its own"]
 Shared: TypeAlias = Annotated[Floats, "may be the same array as another argument annotated so"]
 

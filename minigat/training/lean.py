@@ -1,7 +1,7 @@
 """The engine's steps as a Trainer runs them: the same functions and the same masks, with less kept on the tape.
 
 Nobody looks at a Trainer's tapes. So no mask is stored, a large dropped array is computed again when the backward pass
-reads it, and σ's gradient takes the place of its output.
+reads it, and σ's gradient is written over σ's output.
 """
 
 from functools import partial

@@ -28,7 +28,7 @@ class Attention(ABC):
     def backward(
         self, tape: Any, d_alpha: Floats, d_values: Floats, steps: Steps = PLAIN, need_d_h: bool = True
     ) -> tuple[Floats | None, Params]:
-        """The gradient of h, and those of `params`."""
+        """The gradient of h, and those of `params`. It may write over d_alpha and d_values."""
 
 
 MakeAttention: TypeAlias = Callable[[Sizes, np.random.Generator], Attention]
