@@ -1,5 +1,6 @@
 """What the launcher must know about one compiled kernel, as words that machine code can read."""
 
+import inspect
 import math
 from collections.abc import Callable
 from typing import Any
@@ -27,8 +28,7 @@ class Plan:
     def __init__(self, function: Callable[..., None], args: tuple[Any, ...]) -> None:
         if not isinstance(args[0], range):
             raise MinigatError(f"a kernel's first argument is a range of rows, not {type(args[0]).__name__}")
-        notes = [note for name, note in function.__annotations__.items() if name != "return"]
-        notes += [None] * (len(args) - len(notes))
+        notes = [parameter.annotation for parameter in inspect.signature(function, eval_str=True).parameters.values()]
         kinds = tuple(type_of(arg, note in (Shared, Shared | None)) for arg, note in zip(args, notes, strict=True))
         reads: list[tuple[int, ...]] = []
         offsets = 0, 0

@@ -15,7 +15,7 @@ from minigat.jit.threads import team
 
 
 @kernel
-def visit(rows: range, indptr: Offsets, visits: Floats, row_count: Total, edge_count: Total):
+def visit(rows, indptr: Offsets, visits, row_count: "Total", edge_count: Total):  # annotated only where it matters
     for i in rows:
         row_count[0] += 1
         for edge in range(indptr[i], indptr[i + 1]):
