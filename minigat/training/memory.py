@@ -50,6 +50,7 @@ def step_bytes(model: Model, batch: Batch, lean: bool = True) -> int:
             tapes += values * projections + dropped(values, layer.value_dropout)
             averaged = layer.heads > 1 and not layer.concat
             gradients += alpha + values * (1 + averaged + projections) + 4 * nodes * layer.heads
+            gradients += 2 * alpha * (not lean)  # a user's steps do not write d_e and d_z over d_α
             nodes = graph.num_receivers
         inputs = nodes * layer.out_columns
         tapes += inputs
