@@ -20,7 +20,7 @@ def main(nodes: int) -> None:
     measured = {"edges": data.graph.num_edges, "build": built, "epoch": result.seconds_per_epoch}
     measured |= {"seconds": time.perf_counter() - start, "bytes": peak_bytes(), "added": peak_bytes() - before}
     trainer = Trainer(data, result.recipe)
-    print(json.dumps(measured | {"estimate": step_bytes(trainer.model, trainer.whole_batch)}))
+    print(json.dumps(measured | {"estimate": step_bytes(trainer.model, trainer.whole_batch, trainer.steps)}))
 
 
 if __name__ == "__main__":

@@ -126,7 +126,11 @@ def avx2() -> Table:
 
 def threads() -> Table:
     workloads = {"cora epoch": work("cora", "epoch"), "power-law step": work("large", "step")}
-    one, two = (compare(list(workloads.values()), (), rounds=2, threads=count) for count in (1, 2))
+    turns = [[compare(list(workloads.values()), (), threads=count) for count in (1, 2)] for _ in range(3)]
+    one, two = (
+        [min(runs, key=lambda found: found["minigat"]["seconds"]) for runs in zip(*side, strict=True)]
+        for side in zip(*turns, strict=True)
+    )
     rows = [["ms", "one thread", "two", "gain"]]
     for name, alone, both in zip(workloads, one, two, strict=True):
         rows.append(

@@ -14,7 +14,8 @@ from minigat.arrays import Floats
 from minigat.deferred import Deferred
 from minigat.equations import Mask
 from minigat.graph import Features, Graph
-from minigat.models.steps import IN_PLACE
+from minigat.models.steps import IN_PLACE, Steps
+from minigat.training.recipes import Recipe
 
 WORTH_DEFERRING = 16 << 20  # bytes
 
@@ -41,3 +42,11 @@ LEAN = IN_PLACE._replace(
     elu_backward=partial(equations.elu_backward, overwrite=True),
     relu_backward=partial(equations.relu_backward, overwrite=True),
 )
+# These models need the least memory anyway, and computing dropped arrays again would slow them by a tenth.
+LEAN_WITHOUT_HEADS = LEAN._replace(dropout_forward=equations.dropout_forward)
+
+
+def steps_for(recipe: Recipe, asked: Steps) -> Steps:
+    if asked is not IN_PLACE or callable(recipe.model):  # a user's own steps or attention must be given real arrays
+        return asked
+    return LEAN_WITHOUT_HEADS if recipe.model in ("gcn", "mlp") else LEAN

@@ -4,9 +4,9 @@ import math
 
 from minigat.graph import SparseFeatures
 from minigat.machine import check_fits
-from minigat.models import GATLayer, Model
+from minigat.models import GATLayer, Model, Steps
 from minigat.training.batches import Batch
-from minigat.training.lean import WORTH_DEFERRING
+from minigat.training.lean import LEAN, LEAN_WITHOUT_HEADS, WORTH_DEFERRING
 from minigat.training.recipes import Recipe
 
 COPIES_OF_PARAMETERS = 8  # the weights and their first draw, the gradient, Adam's two averages, the best so far
@@ -17,21 +17,23 @@ def check_model_fits(in_features: int, out_features: int, recipe: Recipe) -> Non
     check_fits(4 * weights * COPIES_OF_PARAMETERS, "training a model of this size", "Lower --hidden or --heads.")
 
 
-def check_step_fits(model: Model, batch: Batch, recipe: Recipe, lean: bool) -> None:
+def check_step_fits(model: Model, batch: Batch, recipe: Recipe, steps: Steps) -> None:
     if recipe.batch_size is None:
         advice = "Train in mini-batches, with --batch-size 1024 --fanout 10 (batch_size= and fanout= in Python)."
     else:
         advice = "Lower --batch-size, or sample fewer neighbours with --fanout."
-    check_fits(step_bytes(model, batch, lean), "one training step", advice)
+    check_fits(step_bytes(model, batch, steps), "one training step", advice)
 
 
-def step_bytes(model: Model, batch: Batch, lean: bool = True) -> int:
+def step_bytes(model: Model, batch: Batch, steps: Steps) -> int:
     """The worst moment of the backward pass: a layer's gradients, beside its tape and those before it."""
+    lean = steps in (LEAN, LEAN_WITHOUT_HEADS)
 
     def dropped(entries: int, rate: float, dense: bool = True) -> float:
         if not lean:
             return 1.25 * entries * (rate > 0)  # a mask is a quarter the size of what it covers
-        return entries * (rate > 0 and not (dense and entries * model.dtype.itemsize >= WORTH_DEFERRING))
+        deferred = steps is LEAN and dense and entries * model.dtype.itemsize >= WORTH_DEFERRING
+        return entries * (rate > 0 and not deferred)
 
     features = batch.features
     nodes, dense = features.shape[0], not isinstance(features, SparseFeatures)

@@ -14,7 +14,7 @@ from minigat.models.steps import IN_PLACE
 from minigat.training import inference, tasks
 from minigat.training.adam import Adam
 from minigat.training.batches import Batch, Batches
-from minigat.training.lean import LEAN
+from minigat.training.lean import steps_for
 from minigat.training.memory import check_model_fits, check_step_fits
 from minigat.training.recipes import Recipe
 
@@ -33,9 +33,7 @@ class Trainer:
                 raise MinigatError(f"the {name} split of {data.name} is empty")
         check_count(seed, "seed", least=0)
         check_model_fits(data.num_features, data.num_classes, recipe)
-        self.data, self.recipe = data, recipe
-        # A user's own steps or attention must be given real arrays.
-        self.steps = LEAN if steps is IN_PLACE and isinstance(recipe.model, str) else steps
+        self.data, self.recipe, self.steps = data, recipe, steps_for(recipe, steps)
         self.rng = np.random.default_rng(seed)
 
         edge_dim = data.graph.edge_dim if recipe.edge_features and recipe.model in ("gat", "gatv2") else 0
@@ -67,7 +65,7 @@ class Trainer:
     def step(self, batch: Batch) -> float:
         """Forward, loss, backward, update."""
         if not self._memory_checked:
-            check_step_fits(self.model, batch, self.recipe, lean=self.steps is LEAN)
+            check_step_fits(self.model, batch, self.recipe, self.steps)
             self._memory_checked = True
         labels = self.labels[batch.items]
         logits, tape = self._forward(batch, self.rng)

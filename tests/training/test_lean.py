@@ -31,7 +31,7 @@ def defer_everything(monkeypatch):
         {"skip": True, "hidden": (2, 2), "activation": "relu"},
         {"attention_dropout": 0},
         {"model": "gatv2", "batch_size": 200, "fanout": 3},
-        {"model": "mlp", "hidden": (20, 20)},  # wide enough for BLAS
+        {"hidden": (20, 20)},  # wide enough for BLAS
     ],
     ids=str,
 )
@@ -77,7 +77,7 @@ def measured_and_foreseen(**options):
     trainer.epoch()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return peak + transposes, estimate.step_bytes(trainer.model, trainer.whole_batch, lean=not options)
+    return peak + transposes, estimate.step_bytes(trainer.model, trainer.whole_batch, trainer.steps)
 
 
 def test_lean_steps_need_much_less_memory_and_the_estimate_knows(monkeypatch):
