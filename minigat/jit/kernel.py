@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, cast
 
 import numba
 from numba.extending import register_jitable
@@ -12,9 +12,9 @@ from minigat.jit.arguments import type_of
 from minigat.jit.launcher import launcher
 from minigat.jit.plan import Plan
 from minigat.jit.threads import team
+from minigat.jit.words import Function
 
 P = ParamSpec("P")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Callable[P, None]) -> Callable[P, None]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from minigat.arrays import Index
+from minigat.arrays import Bools, Index
 from minigat.datasets import Dataset
 from minigat.graph import Features, Graph, as_features
 from minigat.graph.csr import offsets_of, take_rows
@@ -71,16 +71,19 @@ class Batches:
             return True
         if self.data.offsets is not None or self.depth == 0:  # other graphs are never read
             return False
-        receivers = graph.within(items, self.depth - 1)
-        return bool(np.diff(graph.indptr)[receivers].sum() > WHOLE_GRAPH_ABOVE * graph.num_edges)
+        return _receive_nearly_all(graph.within(items, self.depth - 1), graph)
+
+
+def _receive_nearly_all(receivers: Bools, graph: Graph) -> bool:
+    return bool(np.diff(graph.indptr)[receivers].sum() > WHOLE_GRAPH_ABOVE * graph.num_edges)
 
 
 def _only_into(nodes: Index, graph: Graph) -> Graph:
     """The same nodes with just the edges into these, which are all that the last layer needs."""
-    counts, wanted = np.diff(graph.indptr), np.zeros(graph.num_nodes, bool)
-    wanted[nodes] = True
-    if counts[nodes].sum() > WHOLE_GRAPH_ABOVE * graph.num_edges:
+    wanted = graph.within(nodes, hops=0)
+    if _receive_nearly_all(wanted, graph):
         return graph
+    counts = np.diff(graph.indptr)
     kept = np.repeat(wanted, counts)
     weights, features = (None if part is None else part[kept] for part in (graph.edge_weights, graph.edge_features))
     indptr, senders = offsets_of(counts * wanted), graph.senders[kept]

@@ -1,7 +1,5 @@
 """How much memory a training step needs, worked out before any of it is allocated."""
 
-import math
-
 from minigat.graph import SparseFeatures
 from minigat.machine import check_fits
 from minigat.models import GATLayer, Model, Steps
@@ -37,7 +35,7 @@ def step_bytes(model: Model, batch: Batch, steps: Steps) -> int:
 
     features = batch.features
     nodes, dense = features.shape[0], not isinstance(features, SparseFeatures)
-    inputs = features.values.size if isinstance(features, SparseFeatures) else math.prod(features.shape)
+    inputs = features.values.size if isinstance(features, SparseFeatures) else features.size
     tapes = 2.0 * sum(graph.num_edges for graph in set(batch.graphs))  # the transposes
     peak = 0.0
     for number, layer in enumerate(model.layers):
