@@ -34,7 +34,7 @@ def _is_numeric(column: Any) -> bool:
 
 
 def _encoded(columns: list[Any]) -> bytes:
-    # Numbers need no quotes, and one format for all that end a row is twice as fast as the csv module's way.
+    # Numbers need no quotes, and one format for all that end a row takes a third less time than the csv module.
     split = max((number for number, column in enumerate(columns) if not _is_numeric(column)), default=0) + 1
     lines: list[str] = []
     csv.writer(SimpleNamespace(write=lines.append)).writerows(zip(*map(_cells, columns[:split]), strict=True))

@@ -5,6 +5,7 @@ the gradient of the loss with respect to x, and has x's shape.
 
 No function changes its arguments, unless `overwrite=True` lets it reuse one's memory for the result. A @kernel is
 the NumPy that it looks like, compiled and run on several threads; its `prefetch` lines are hints with no maths.
+`dots(a, b)` is a[k] @ b[k] for each head, and `nonzero(values, start, stop)` is a range that skips zeros.
 """
 
 from minigat.equations.activations import (

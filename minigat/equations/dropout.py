@@ -33,7 +33,8 @@ def draw_mask(x: Features, rate: float, rng: np.random.Generator | None, *, stor
     if not hasattr(rng, "random"):
         raise MinigatError(f"rng must be a generator, such as np.random.default_rng(0), not {rng!r}")
     check_rate(rate)
-    shape, key = x.values.shape if isinstance(x, SparseFeatures) else x.shape, int(rng.random() * 2**53)
+    shape = x.values.shape if isinstance(x, SparseFeatures) else x.shape
+    key = int(rng.random() * 2**53)
     if not store:
         return Mask(Draws(shape, key, float(rate)), rate)
     keep = empty(shape, np.dtype(bool))
@@ -48,7 +49,7 @@ def _draw(entries: range, key: int, rate: float, keep: Bools) -> None:
 
 
 def dropout_forward(x: Features, mask: Mask | None) -> Features:
-    """x / (1 − rate) where it is kept, else 0. The scale keeps the expected value; α is not renormalised."""
+    """x · m / (1 − rate), with m = 1 where kept, else 0. The scale keeps the mean; α is not renormalised."""
     if mask is None:
         return x
     if isinstance(x, SparseFeatures):
@@ -62,7 +63,8 @@ def dropout_backward(d_out: Floats, mask: Mask | None, *, overwrite: bool = Fals
 
 
 def _masked(x: Floats, mask: Mask, overwrite: bool) -> Floats:
-    x, keep = floats(x, "x"), mask.keep if isinstance(mask.keep, Draws) else np.asarray(mask.keep, bool)
+    x = floats(x, "x")
+    keep = mask.keep if isinstance(mask.keep, Draws) else np.asarray(mask.keep, bool)
     check_shape(keep.shape, "the dropout mask", x.shape)
     check_rate(mask.rate)
     out = result_for(x, overwrite)

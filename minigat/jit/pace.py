@@ -1,6 +1,6 @@
 """Whether helper threads pay on a short piece of work depends on the machine and the moment, so it is measured.
 
-They lose where the cores are far apart or are one core's two threads. The bits are the same either way.
+They lose where the cores are far apart. The bits are the same either way.
 """
 
 from statistics import median
