@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from minigat.jit import clearing, dense, memory, vocabulary
-from minigat.jit.compiler import elementwise, functions, lanes, loops
-from minigat.jit.launch import board, runner
+from minigat.jit.compiler import dots, elementwise, functions, lanes, loops
+from minigat.jit.launch import board, pace, runner
 
 
 def _setting(owner: Any, name: str, value: Any) -> Callable[[], None]:
@@ -58,8 +58,11 @@ PIECES: dict[str, Callable[[], None]] = {
     "board": _setting(board, "PATIENCE", 1),
     "recycling": _setting(memory.recycler, "empty", lambda shape, dtype, size: np.empty(shape, dtype)),
     "alignment": _setting(memory, "CACHE_LINE", 16),
+    "kept buffers": _setting(memory, "MOST_OF_A_SIZE", 0),
+    "pace": _setting(pace, "SHORT_KERNEL", 0),
+    "dots": _setting(dots, "SIDE_BY_SIDE", 0),
     "joined heads": _setting(memory, "WIDEST_JOINED_ROW", 0),
-    "clearing": _setting(clearing, "WORTH_ALIGNING", 1 << 62),
+    "clearing": _setting(clearing, "WORTH_KEEPING", 1 << 62),
 }
 
 if __name__ == "__main__":

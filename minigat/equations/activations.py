@@ -13,7 +13,7 @@ LEAKY_SLOPE = 0.2
 @inline
 def leaky_relu_forward(z: Floats) -> Floats:
     """Equation 3's nonlinearity: z where it is positive, else 0.2 z."""
-    return np.maximum(z, LEAKY_SLOPE * z)
+    return np.where(z > 0, z, LEAKY_SLOPE * z)
 
 
 @inline

@@ -27,7 +27,7 @@ def _project_sparse(rows: range, indptr: Offsets, columns: Index, values: Floats
     for i in rows:
         for k in range(W.shape[1]):
             total = 0.0
-            for entry in nonzero(values, indptr[i], indptr[i + 1]):
+            for entry in range(indptr[i], indptr[i + 1]):
                 total += values[entry] * W[columns[entry], k]
             Wh[i, k] = total
 

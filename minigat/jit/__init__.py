@@ -1,6 +1,6 @@
 """What makes the kernels fast and is not maths. docs/kernels.md explains the parts."""
 
-from minigat.jit.arguments import Distinct, Offsets, Shared, Total
+from minigat.jit.arguments import Distinct, InOrder, Offsets, Shared, Total
 from minigat.jit.blas import one_blas_thread
 from minigat.jit.clearing import zeros
 from minigat.jit.decorator import kernel
@@ -11,6 +11,7 @@ from minigat.jit.vocabulary import dots, inline, nonzero, prefetch, survives
 
 __all__ = [
     "Distinct",
+    "InOrder",
     "Offsets",
     "Shared",
     "Total",

@@ -13,6 +13,7 @@ from minigat.errors import MinigatError
 Offsets: TypeAlias = Annotated[Index, "CSR offsets, which never fall: no two rows have an edge in common"]
 Distinct: TypeAlias = Annotated[Index, "no number occurs twice in it, so threads can write where it points"]
 Total: TypeAlias = Annotated[Floats, "a sum over all rows: each block of rows adds into a copy of its own"]
+InOrder: TypeAlias = Annotated[range, "each row may use what earlier rows wrote, so one thread is to be expected"]
 Shared: TypeAlias = Floats  # promises nothing: any argument may be the same array as another
 
 MAX_WIDTH = 4096  # compile time grows with the width of a row
@@ -30,7 +31,7 @@ class Argument(NamedTuple):
     dtype: np.dtype[Any] = np.dtype(np.int64)
     row_shape: tuple[int, ...] = ()
     length: int | None = None  # known only for an array that the kernel uses whole
-    promise: str = ""  # "offsets", "distinct" or "total"; for a range, "consecutive"
+    promise: str = ""  # "offsets", "distinct" or "total"; for a range, "consecutive" or "in order"
     writeable: bool = False
     same_as: int | None = None  # the position of the first argument that is this very array
     overlaps: str = ""  # the name of an argument that shares its memory in any other way
@@ -48,6 +49,8 @@ def describe(function: Callable[..., None], args: tuple[Any, ...], whole: int = 
         if found.kind == "array":
             length = len(arg) if whole >> position & 1 else None
             found = found._replace(length=length, promise=_promise(parameter.annotation, function))
+        elif found.promise and _promise(parameter.annotation, function) == "in order":
+            found = found._replace(promise="in order")
         described.append(found)
     arrays = [position for position, found in enumerate(described) if found.kind == "array"]
     for a, b in ((a, b) for a in arrays for b in reversed(arrays) if np.may_share_memory(args[a], args[b])):
@@ -84,7 +87,7 @@ def _promise(annotation: Any, function: Callable[..., None]) -> str:
     if isinstance(annotation, str):
         with suppress(NameError):  # a name that is imported only for type checkers promises nothing
             annotation = eval(annotation, function.__globals__)
-    for promise, note in ("offsets", Offsets), ("distinct", Distinct), ("total", Total):
+    for promise, note in ("offsets", Offsets), ("distinct", Distinct), ("total", Total), ("in order", InOrder):
         if note in (annotation, *get_args(annotation)):
             return promise
     return ""

@@ -26,6 +26,8 @@ def run_blocks(work: Callable[[int], object], blocks: int) -> None:
             for block in waiting:
                 work(block)
 
+    if blocks == 1 and one_blas_thread.entered:
+        return drain()
     with _blas_threads.held_at(1):
         try:
             with suppress(RuntimeError):  # once the main thread has ended, pools take no work and this thread does all
@@ -71,10 +73,14 @@ _blas_threads = Setting(_limit)
 
 
 class _OneBlasThread(threading.local):
-    """Holds BLAS to one thread, whose own pool would fight ours and change the bits. Cheap to enter again."""
+    """Holds BLAS to one thread, whose own pool would fight ours and change the bits."""
 
     def __init__(self) -> None:
         self._blocks: list[Any] = []
+
+    @property
+    def entered(self) -> bool:
+        return bool(self._blocks)
 
     def __enter__(self) -> None:
         block = _blas_threads.held_at(1)

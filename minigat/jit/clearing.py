@@ -7,11 +7,11 @@ import numpy as np
 
 from minigat.arrays import Floats
 from minigat.jit.decorator import kernel
-from minigat.jit.memory import WORTH_ALIGNING, WORTH_RECYCLING, empty
+from minigat.jit.memory import WORTH_KEEPING, WORTH_RECYCLING, empty
 
 
 def zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Floats:
-    if math.prod(shape) < WORTH_ALIGNING:
+    if math.prod(shape) * dtype.itemsize < WORTH_KEEPING:
         return np.zeros(shape, dtype)
     array = empty(shape, dtype)
     if array.nbytes < WORTH_RECYCLING:

@@ -71,5 +71,7 @@ def _blas_transposed(rows: range, x: Floats, y: Floats, total: Floats) -> None:
 
 def _blas_blocks(nodes: int, features: int, columns: int) -> list[slice]:
     most = min(nodes * features * columns // BLAS_BLOCK_PRODUCTS, nodes // max(BLAS_BLOCK_ROWS, min(features, columns)))
+    if most < 2:
+        return [slice(nodes)]
     count = min(1 << (most | 1).bit_length() - 1, MOST_BLAS_BLOCKS)  # a power of two shares out evenly
     return [slice(*ends) for ends in pairwise(nodes * block // count for block in range(count + 1))]

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from minigat.machine import spare_holders
 
 IDLE_SECONDS = 1.0  # with no request for so long, spare memory goes back to the system
+SLACK = 64 << 20  # bytes; gaps never fit exactly, so with none, every step would need some fresh pages
 LINUX = sys.platform == "linux"
 # How little of a region an array may be given. Elsewhere, no part of a region goes back until all of it does.
 LEAST_SHARE = 1 / 16 if LINUX else 7 / 8
@@ -35,9 +36,15 @@ class _Span(NamedTuple):
     def size(self) -> int:
         return self.stop - self.start
 
+    def misfit(self, size: int) -> tuple[int, float]:
+        """A snug gap is best. Failing that, whole regions are spared, since a large array will want them again."""
+        if self.size < 1.15 * size:
+            return 0, self.size
+        return 2 if self.size == len(self.region) else 1, self.size % size / self.size
+
 
 class Recycler:
-    """Never holds more, in arrays and in gaps together, than arrays have needed at one moment."""
+    """In arrays and in gaps together, it holds at most SLACK more than arrays have needed at one moment."""
 
     def __init__(self) -> None:
         self._gaps: list[_Span] = []
@@ -69,32 +76,31 @@ class Recycler:
             self._most_in_use = 0
 
     def _take(self, size: int) -> _Span:
-        """The start of the smallest gap that fits, or else of a new region."""
+        """The start of the gap that suits it best, or else of a new region."""
         self._collect()
         fitting = [gap for gap in self._gaps if gap.size >= size >= LEAST_SHARE * len(gap.region)]
         if fitting:
-            gap = min(fitting, key=lambda gap: gap.size)
+            gap = min(fitting, key=lambda gap: gap.misfit(size))
             self._gaps.remove(gap)
         else:
             step = 1 << (size.bit_length() - 5)  # room for the next mini-batch's, which may be a little larger
             gap = self._new_region(-(-size // step) * step)
         if gap.size > size:
-            self._gaps.append(gap._replace(start=gap.start + size))
-        return gap._replace(stop=gap.start + size)
+            self._gaps.append(_Span(gap.region, gap.start + size, gap.stop))
+        return _Span(gap.region, gap.start, gap.start + size)
 
     def _collect(self) -> None:
         """Join what has been returned to the gaps beside it."""
-        spans, self._gaps = self._gaps, []
         while self._returned:
-            spans.append(self._returned.pop())
-        for span in sorted(spans, key=lambda span: (id(span.region), span.start)):
-            if self._gaps and self._gaps[-1].region is span.region and self._gaps[-1].stop == span.start:
-                span = span._replace(start=self._gaps.pop().start)
-            self._gaps.append(span)
+            region, start, stop = self._returned.pop()
+            for gap in [gap for gap in self._gaps if gap.region is region and (gap.stop == start or gap.start == stop)]:
+                self._gaps.remove(gap)
+                start, stop = min(start, gap.start), max(stop, gap.stop)
+            self._gaps.append(_Span(region, start, stop))
 
     def _new_region(self, size: int) -> _Span:
         most = max(self._most_in_use, self._held - sum(gap.size for gap in self._gaps) + size)
-        self._release(keep=most - size)
+        self._release(keep=most + min(SLACK, most // 8) - size)
         if most > self._most_in_use and _trim:
             _trim(0)
         try:

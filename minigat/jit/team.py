@@ -23,6 +23,7 @@ MOST_BLOCKS = 64
 # The board's words. Those that different threads write are kept two cache lines apart.
 APART = 16
 THREADS, SEATED = 0, 1  # how many may take part, and how many are at the board; the caller counts in both
+LEAST_SHARED = 2  # nanoseconds; the caller runs a shorter job alone (see launch/pace.py)
 OWNED = APART  # 1 while a job is on the board
 EXPECTED = OWNED + 1  # what HELPED comes to when that job is done
 POSTED, JOB = 2 * APART, 2 * APART + 1  # a notice, and its job's address
@@ -49,7 +50,7 @@ class _Team:
 
     def _resize(self, size: int | None) -> None:
         self.size = min(size or self._usual_size, MOST_BLOCKS)
-        self.board[THREADS] = 1 if self._dismissed else self.size
+        self.board[THREADS], self.board[LEAST_SHARED] = 1 if self._dismissed else self.size, 0
 
     def gather(self, count: int, attendant: Callable[[], Callable[[int, int], None]]) -> None:
         """Call helpers to the first `count` seats. Work need not wait for them: they join in when they wake."""

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import minigat as mg
-from minigat.jit import kernel
+from minigat.jit import InOrder, kernel
 
 pytestmark = pytest.mark.usefixtures("throwaway_cache")
 
@@ -156,6 +156,16 @@ def test_rows_that_depend_on_each_other_run_in_order(kernels, body, caplog):
     with caplog.at_level(logging.WARNING, "minigat"):
         kernels.compare(function_of(kernels, body), arguments(nodes=3000), 1e-9)
     assert "runs on one thread, because" in caplog.text
+
+
+def test_rows_that_are_declared_in_order_run_so_without_a_remark(kernels, caplog):
+    def running_sum(rows: InOrder, x):
+        for i in rows:
+            x[i + 1] += x[i]
+
+    with caplog.at_level(logging.WARNING, "minigat"):
+        kernels.compare(running_sum, [range(99_999), np.ones(100_000)])
+    assert "one thread" not in caplog.text
 
 
 @pytest.mark.parametrize("body", REFUSED)

@@ -1,13 +1,15 @@
 import multiprocessing
 import sys
 import time
+import tracemalloc
 import weakref
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from minigat import machine
-from minigat.jit import recycling
+from minigat.jit import empty, memory, recycling
 from minigat.jit.recycling import Recycler
 
 MB = 1 << 20
@@ -29,7 +31,8 @@ def test_memory_is_reused_only_when_every_view_is_gone():
     assert take(recycler, 1).ctypes.data == address
 
 
-def test_living_arrays_keep_their_contents_and_no_more_is_held_than_was_needed():
+def test_living_arrays_keep_their_contents_and_only_the_slack_is_held_beyond_need(monkeypatch):
+    monkeypatch.setattr(recycling, "SLACK", 0)
     rng, recycler, living, most = np.random.default_rng(0), Recycler(), {}, 0
     for turn in range(600):
         mark = int(rng.integers(1, 13))
@@ -81,3 +84,48 @@ def test_a_forked_process_writes_to_its_own_copy():
     child.join()
     assert child.exitcode == 0
     assert (array == 1).all()
+
+
+@pytest.mark.parametrize(("slack", "held"), [(1, 32), (2, 34), (64, 36)])
+def test_slack_is_limited_in_bytes_and_to_an_eighth(slack, held, monkeypatch):
+    monkeypatch.setattr(recycling, "SLACK", slack * MB)
+    recycler = Recycler()
+    arrays = [take(recycler, 2) for _ in range(16)]
+    arrays.clear()
+    arrays += [take(recycler, 4) for _ in range(4)]  # none of these fits a gap
+    assert recycler._held == held * MB
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [lambda x: x, lambda x: x[5:].T.view(np.int32), memoryview, np.nditer, lambda x: x.flat, np.ctypeslib.as_ctypes],
+)
+def test_a_small_array_s_buffer_is_reused_only_when_nothing_holds_it(hold, monkeypatch):
+    monkeypatch.setattr(memory, "_kept", {})
+    array = empty((1000, 8), np.dtype(np.float32))
+    address, holder = array.ctypes.data, hold(array)
+    del array
+    assert address % memory.CACHE_LINE == 0
+    assert empty((1000, 8), np.dtype(np.float32)).ctypes.data != address
+    del holder
+    assert empty((4001,), np.dtype(np.float64)).ctypes.data == address
+
+
+def test_kept_buffers_stay_within_their_limit(monkeypatch):
+    monkeypatch.setattr(memory, "_kept", {})
+    living = [empty((size,), np.dtype(np.uint8)) for size in range(memory.WORTH_KEEPING, 4 * MB, 30_011)]
+    assert 0 < sum(size * len(buffers) for size, buffers in memory._kept.items()) <= memory.MOST_KEPT + 4 * MB
+    spans = sorted((array.ctypes.data, array.size) for array in living)
+    assert all(start + size <= following for (start, size), (following, _) in pairwise(spans))
+
+
+@pytest.mark.parametrize("size", [MB, 8 * MB])
+def test_tracemalloc_sees_arrays_that_would_be_given_old_memory(size):
+    empty((size,), np.dtype(np.uint8))
+    tracemalloc.start()
+    try:
+        empty((size,), np.dtype(np.uint8))
+        now, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert now < size <= peak

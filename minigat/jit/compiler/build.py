@@ -36,7 +36,7 @@ class Job(NamedTuple):
     def compiled(self, identity: Identity) -> Compiled:
         about = identity.text, self.function.__name__, self.arguments, self.careful
         result: Compiled = cached(about, self._build, _load)
-        if result.one_thread:
+        if result.one_thread and self.arguments[0].promise != "in order":
             say_once(f"minigat: the kernel {self.function.__name__} runs on one thread, because {result.one_thread}")
         return result
 

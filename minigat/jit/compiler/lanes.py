@@ -6,7 +6,7 @@ vectorise the loop around it. Nothing here needs a particular instruction set.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -90,11 +90,11 @@ def fold(builder: Any, combine: Emit, row: Row) -> Any:
             parts.append(combine(builder, widest, parts.pop()))
             continue
         half = 1 << ((width_of(widest) - 1).bit_length() - 1)
-        parts += [_some_lanes(builder, widest, lanes) for lanes in (range(half), range(half, width_of(widest)))]
+        parts += [some_lanes(builder, widest, lanes) for lanes in (range(half), range(half, width_of(widest)))]
     return parts[0]
 
 
-def _some_lanes(builder: Any, piece: Any, lanes: range) -> Any:
+def some_lanes(builder: Any, piece: Any, lanes: Sequence[int]) -> Any:
     if len(lanes) == 1:
         return builder.extract_element(piece, LANE(lanes[0]))
     return builder.shuffle_vector(piece, piece, ir.VectorType(LANE, len(lanes))(list(lanes)))

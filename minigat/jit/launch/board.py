@@ -30,10 +30,9 @@ _give_way = c_function("minigat_give_way", 0, types.int32)  # on a busy machine,
 
 
 @native
-def share(board: Any, job: int) -> None:
+def share(board: Any, job: int, threads: int) -> None:
     """Run every block of a job, with whatever help is at hand, and return when all are done."""
     blocks = words_at(job)[BLOCKS]
-    threads = min(board[THREADS], blocks)
     if threads == 1 or atomic_max(board, OWNED, 1):  # it can be taken if the program has threads of its own
         for block in range(blocks):
             run_block(job, block)

@@ -29,7 +29,7 @@ from minigat.jit.launch.blocks import (
 from minigat.jit.launch.board import attend, share
 from minigat.jit.launch.words import WORD, bytes_at, c_function, doubles_at, halves_at, native, on_stack, words_at
 from minigat.jit.memory import CACHE_LINE
-from minigat.jit.team import SEATED, THREADS
+from minigat.jit.team import LEAST_SHARED, SEATED, THREADS
 
 # Bytes from the start of an object. Its class is the last word of the header that all objects have.
 HEADER = object.__basicsize__
@@ -141,9 +141,9 @@ def launch(board_address: int, about: int, plan: int, args: int, gathered: bool)
         _read_argument(args, read, address + 8 * (ARGUMENTS + word), address + 8 * FAILURE)
         if job[FAILURE]:
             return status.TOO_LARGE
-    short = measure(job) < WORTH_SHARING
+    nanoseconds = measure(job)
 
-    wanted: int = min(board[THREADS], job[BLOCKS])
+    wanted: int = 1 if nanoseconds < board[LEAST_SHARED] else min(board[THREADS], job[BLOCKS])
     if not gathered and board[SEATED] < wanted:
         return wanted << status.BITS | status.CALL_HELPERS
     copy_bytes = (job[BLOCKS] - 1) * job[COPY_BYTES]
@@ -151,8 +151,8 @@ def launch(board_address: int, about: int, plan: int, args: int, gathered: bool)
     if copy_bytes and not job[COPIES]:
         return status.NO_MEMORY
 
-    python = 0 if short else _unlock_python()
-    share(board, address)
+    python = 0 if nanoseconds < WORTH_SHARING else _unlock_python()
+    share(board, address, wanted)
     if copy_bytes:
         add_copies(job)
         _free(job[COPIES])

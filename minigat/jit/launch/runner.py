@@ -12,6 +12,7 @@ from minigat.jit.compiler.build import Job
 from minigat.jit.compiler.identity import Identity
 from minigat.jit.launch import launcher
 from minigat.jit.launch.board import attend
+from minigat.jit.launch.pace import pace
 from minigat.jit.launch.plan import RANGE_PARTS, Plan
 from minigat.jit.team import team
 
@@ -44,6 +45,9 @@ def runner(function: Callable[..., None]) -> Callable[[tuple[Any, ...]], None]:
             about[launcher.USED_WHOLE] |= 1 << compiled.needs_length
 
     def run(args: tuple[Any, ...]) -> None:
+        pace.launches_left -= 1
+        if pace.launches_left <= 0:
+            pace.lap()
         word, careful = launch(team.address, about_address, launcher.LOOK_UP, id(args), False), False
         while word:  # anything but DONE
             number, reason = divmod(word, 1 << status.BITS)
