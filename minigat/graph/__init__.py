@@ -1,4 +1,4 @@
-"""Graphs and sparse features as the kernels read them. Nothing here needs Numba."""
+"""Graphs and sparse features as the kernels read them."""
 
 from minigat.graph.batch import JoinedGraphs, batch_graphs
 from minigat.graph.features import Features, FeaturesLike, SparseFeatures, as_features

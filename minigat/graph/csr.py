@@ -42,11 +42,7 @@ def offsets_of(counts: Index | Bools) -> Index:
 def take_rows(indptr: Index, rows: Index) -> tuple[Index, Index]:
     """The offsets of the chosen rows alone, and where their entries stand in the original."""
     starts = indptr[rows]
-    return runs(starts, indptr[rows + 1] - starts)
-
-
-def runs(starts: Index, counts: Index) -> tuple[Index, Index]:
-    """range(start, start + count) for each pair, one after another, with the offsets at which they begin."""
+    counts = indptr[rows + 1] - starts
     offsets = offsets_of(counts)
     return offsets, np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
 

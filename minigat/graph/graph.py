@@ -27,16 +27,8 @@ from minigat.errors import MinigatError
 from minigat.graph.csr import checked_csr
 from minigat.graph.edges import arrange
 from minigat.graph.neighbourhood import one_hop
+from minigat.graph.transpose import Transpose, transposed
 from minigat.machine import check_fits
-
-
-class Transpose(NamedTuple):
-    """The same edges by sender: for p from indptr[j] to indptr[j + 1] − 1, edge `edges[p]` is j → `receivers[p]`."""
-
-    rows: range
-    indptr: Index
-    receivers: Index
-    edges: Index
 
 
 class ReceptiveField(NamedTuple):
@@ -208,13 +200,12 @@ class Graph:
     @cached_property
     def transpose(self) -> Transpose:
         """What a backward pass walks, so that each sender gathers its own gradient."""
-        by_sender = self._by_receiver(np.arange(self.num_edges, dtype=np.int32)).tocsc()
-        parts = (frozen(part, np.int32) for part in (by_sender.indptr, by_sender.indices, by_sender.data))
-        return Transpose(range(self.num_nodes), *parts)
+        return transposed(self.indptr, self.senders, self.num_nodes)
 
     def adjacency(self) -> sparse.csr_matrix:
         """A[source, target], holding the edge weights, or ones."""
-        return self._by_receiver(np.ones(self.num_edges) if self.edge_weights is None else self.edge_weights).T.tocsr()
+        weights = np.ones(self.num_edges) if self.edge_weights is None else self.edge_weights
+        return sparse.csc_matrix((weights, self.senders, self.indptr), (self.num_nodes, self.num_receivers)).tocsr()
 
     def within(self, nodes: ArrayLike, hops: int) -> Bools:
         """A mask of `nodes` and of every node whose messages reach one of them in at most `hops` steps."""
@@ -252,9 +243,6 @@ class Graph:
             ids = frozen(inputs, np.int32), frozen(edges, np.int32)
             graphs.insert(0, Graph(indptr, senders, len(inputs), weights, features, *ids, self.degrees[inputs]))
         return ReceptiveField(inputs, tuple(graphs))
-
-    def _by_receiver(self, values: Floats | Index) -> sparse.csr_matrix:
-        return sparse.csr_matrix((values, self.senders, self.indptr), shape=(self.num_receivers, self.num_nodes))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copies go through the constructor, so they are checked and read-only too."""

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 BELOW = {
     "io": set(),
     "jit": set(),
-    "graph": set(),
+    "graph": {"jit"},
     "equations": {"jit", "graph"},
     "datasets": {"graph"},
     "models": {"jit", "graph", "equations"},
