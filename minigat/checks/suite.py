@@ -113,6 +113,11 @@ def equation_cases(graph: Graph, seed: int) -> dict[str, Case]:
             lambda d, h: eq.maximum_backward(graph, h, eq.maximum_forward(graph, h), d),
             draw(h=(N, WIDTH)),
         ),
+        "own_term": (
+            eq.own_term_forward,
+            lambda d, heard, h, epsilon: (d, *eq.own_term_backward(h, epsilon, d)),
+            draw(heard=(N, WIDTH), h=(N, WIDTH), epsilon=(1,)),
+        ),
         "layer_norm": (eq.layer_norm_forward, lambda d, h, gamma, beta: eq.layer_norm_backward(h, gamma, d), norm),
         "batch_norm": (
             lambda h, **x: eq.batch_norm_forward(h, *eq.batch_statistics(h), **x),

@@ -40,6 +40,7 @@ from minigat.equations.norms import (
     layer_norm_backward,
     layer_norm_forward,
 )
+from minigat.equations.own_term import own_term_backward, own_term_forward
 from minigat.equations.pair_score import affinity_backward, affinity_forward, pair_score_backward, pair_score_forward
 from minigat.equations.project import project_backward, project_forward
 from minigat.equations.readout import readout_backward, readout_forward
@@ -86,6 +87,8 @@ __all__ = [
     "leaky_relu_forward",
     "maximum_backward",
     "maximum_forward",
+    "own_term_backward",
+    "own_term_forward",
     "pair_score_backward",
     "pair_score_forward",
     "project_backward",

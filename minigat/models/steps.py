@@ -50,6 +50,8 @@ class Steps(NamedTuple):
     draw_mask: Step = equations.draw_mask
     maximum_forward: Step = equations.maximum_forward
     maximum_backward: Step = equations.maximum_backward
+    own_term_forward: Step = equations.own_term_forward
+    own_term_backward: Step = equations.own_term_backward
     layer_norm_forward: Step = equations.layer_norm_forward
     layer_norm_backward: Step = equations.layer_norm_backward
     batch_statistics: Step = equations.batch_statistics

@@ -63,8 +63,8 @@ class GINLayer(WeightedLayer):
 
         Wh = steps.project_forward(h, p["W"])  # W times a sum is the sum of the W h_j, so W can come first
         summed = steps.aggregate_forward(graph, for_each_head(sum_weights, graph, 1, self.dtype), Wh)
-        summed = steps.add(summed, (1 + p["epsilon"]) * Wh[: graph.num_receivers])
-        hidden = steps.relu_forward(steps.bias_forward(summed, p["bias_hidden"]))
+        summed = steps.own_term_forward(summed[:, 0], Wh[: graph.num_receivers, 0], p["epsilon"])
+        hidden = steps.relu_forward(steps.bias_forward(summed[:, None], p["bias_hidden"]))
 
         out = steps.bias_forward(steps.project_forward(hidden[:, 0], p["W_out"]), p["bias"])[:, 0]
         out = self._skip_and_activate(out, h, steps)
@@ -78,10 +78,10 @@ class GINLayer(WeightedLayer):
 
         d_summed = steps.relu_backward(tape.hidden, d_hidden[:, None])
         grads["bias_hidden"] = steps.bias_backward(d_summed)
-        grads["epsilon"] = np.einsum("ikf,ikf->k", d_summed, tape.Wh[: graph.num_receivers])
+        d_own, grads["epsilon"] = steps.own_term_backward(tape.Wh[: len(d_out), 0], p["epsilon"], d_summed[:, 0])
         ones = for_each_head(sum_weights, graph, 1, self.dtype)
         _, d_Wh = steps.aggregate_backward(graph, ones, tape.Wh, d_summed, False)
-        d_Wh = steps.add(d_Wh, (1 + p["epsilon"]) * d_summed)
+        d_Wh = steps.add(d_Wh, d_own[:, None])
 
         d_h, grads["W"] = steps.project_backward(tape.h, p["W"], d_Wh, need_d_h)
         return self._skip_and_dropout_backward(tape, d_h, d_out, grads), grads
