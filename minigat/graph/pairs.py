@@ -19,26 +19,45 @@ def are_among(keys: Index, known: Index) -> Bools:
     """Like np.isin, where `known` is sorted already."""
     if len(known) == 0:
         return np.zeros(len(keys), bool)
-    return np.asarray(known.take(known.searchsorted(keys), mode="clip") == keys)
+    order, found = np.argsort(keys), np.empty(len(keys), bool)  # in order, each search begins where the cache is warm
+    found[order] = known.take(known.searchsorted(keys[order]), mode="clip") == keys[order]
+    return found
 
 
 def only_edges(graph: Graph, kept: Bools | None = None) -> Graph:
     """The graph without edge weights and features and, given a mask, with only some of its edges."""
     if kept is None:
         return Graph(graph.indptr, graph.senders, graph.num_nodes) if graph.edge_dim else graph
-    return Graph(offsets_of(kept)[graph.indptr], graph.senders[kept], graph.num_nodes)
+    return Graph(offsets_of(kept)[graph.indptr], graph.senders.compress(kept), graph.num_nodes)
 
 
 class Neighbours:
     """Who is joined to whom, in either direction and without loops. Each node's neighbours are in rising order."""
 
-    def __init__(self, graph: Graph) -> None:
-        real = graph.senders != graph.receivers
-        source, target, self.num_nodes = graph.senders[real], graph.receivers[real], graph.num_nodes
-        self.sent, self.received = (np.bincount(end, minlength=self.num_nodes) for end in (source, target))
-        both_ways = Graph.from_edges(source, target, self.num_nodes, symmetrise=True, self_loops=False)
-        self.indptr, self.nodes, self.degrees = both_ways.indptr, both_ways.senders, np.diff(both_ways.indptr)
-        self.directed = both_ways.num_edges > len(source)  # some edge has no reverse
+    def __init__(self, graph: Graph, both_ways: Graph | None = None) -> None:
+        """`both_ways` is the graph with every edge's reverse and without loops, if the caller has that already."""
+        self._graph, self.num_nodes = graph, graph.num_nodes
+        self.both_ways = both_ways or Graph.from_edges(*self._ends, self.num_nodes, symmetrise=True, self_loops=False)
+        self.indptr, self.nodes = self.both_ways.indptr, self.both_ways.senders
+        self.degrees = np.diff(self.indptr)
+
+    @property
+    def _ends(self) -> tuple[Index, Index]:
+        source, target = self._graph.senders, self._graph.receivers
+        return source[source != target], target[source != target]
+
+    @cached_property
+    def sent(self) -> Index:
+        return np.bincount(self._ends[0], minlength=self.num_nodes)
+
+    @cached_property
+    def received(self) -> Index:
+        return np.bincount(self._ends[1], minlength=self.num_nodes)
+
+    @property
+    def directed(self) -> bool:
+        """Whether some edge has no reverse."""
+        return bool(len(self.nodes) > self.received.sum())
 
     @cached_property
     def keys(self) -> Index:

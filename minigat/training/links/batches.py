@@ -33,19 +33,23 @@ class PairBatches:
         self.all_features = as_features(self.features, dtype=model.dtype)
         self.neighbours, self.open_pairs = Neighbours(data.graph), data.open_pairs(data.train)
         self.edges = data.edges_of(data.train)
-        # The number of the link that each edge belongs to. The loops get the number after the last link's.
-        links, graph = self.open_pairs.joined, data.graph
-        self.link_of_pair = links.searchsorted(pair_keys(*self.edges.T))
-        self.link_of_edge = links.searchsorted(pair_keys(graph.senders, graph.receivers))
-        self.link_of_edge[graph.senders == graph.receivers] = len(links)
+        self.link_of_pair = self.open_pairs.joined.searchsorted(pair_keys(*self.edges.T))
+        self.graphs = [(graph, self._link_of_each_edge(graph)) for graph in (data.graph, self.neighbours.both_ways)]
         self._memory_checked = False
+
+    def _link_of_each_edge(self, graph: Graph) -> Index:
+        """The loops get the number after the last link's."""
+        links = self.open_pairs.joined
+        found = links.searchsorted(pair_keys(graph.senders, graph.receivers)).astype(np.int32)
+        found[graph.senders == graph.receivers] = len(links)
+        return found
 
     def epoch(self, rng: np.random.Generator) -> Iterator[Batch]:
         """Every training edge once."""
         round_of_link = np.append(rng.permutation(len(self.open_pairs.joined)) % ROUNDS, ROUNDS).astype(np.int8)
         for number in range(ROUNDS):
-            graph = only_edges(self.data.graph, round_of_link[self.link_of_edge] != number)
-            neighbours = Neighbours(graph)
+            graph, both_ways = (only_edges(whole, round_of_link.take(links) != number) for whole, links in self.graphs)
+            neighbours = Neighbours(graph, both_ways)
             hidden = rng.permutation(np.flatnonzero(round_of_link[self.link_of_pair] == number))
             size = self.recipe.batch_size or max(len(hidden), 1)
             for chosen in (hidden[start : start + size] for start in range(0, len(hidden), size)):
