@@ -8,6 +8,7 @@ import numpy as np
 from minigat.arrays import Floats, Index
 from minigat.datasets import Dataset
 from minigat.errors import MinigatError
+from minigat.machine import check_fits
 from minigat.models import ModelInfo
 from minigat.training.metrics import ClassScores, class_scores, ranking_metrics
 from minigat.training.tasks import Multiclass, Multilabel, Task
@@ -63,6 +64,7 @@ class Scoring:
 
     def all_scores(self, out: Floats, labels: Any) -> dict[str, float]:
         """Every metric that is defined for these labels."""
+        check_fits(32 * out.size, "ranking the test set")
         out = with_threshold(self.info, out)
         scores = {name: float(function(out, labels)) for name, function in self.metrics.items()}
         return {name: score for name, score in scores.items() if not math.isnan(score)}
