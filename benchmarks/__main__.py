@@ -30,10 +30,11 @@ def draw(table: Table) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("only", nargs="*", metavar="TABLE", help=f"print just these: {', '.join(sections(''))}")
+    parser.add_argument("only", nargs="*", metavar="TABLE", help=f"print just these: {', '.join(sections('', ''))}")
     parser.add_argument("--ppi", default="ppi", help="the PPI zip, if it is not to be downloaded")
+    parser.add_argument("--minesweeper", default="minesweeper.npz", help="that file of Platonov and others' graphs")
     args = parser.parse_args()
-    available, page = sections(args.ppi), PAGE.read_text(encoding="utf-8")
+    available, page = sections(args.ppi, args.minesweeper), PAGE.read_text(encoding="utf-8")
     if unknown := set(args.only) - available.keys():
         parser.error(f"there is no table {unknown.pop()}")
 

@@ -39,11 +39,24 @@ def load(name: str) -> mg.Dataset:
     return mg.load(name)
 
 
-def time_training(workload: dict[str, Any]) -> tuple[dict[str, float], dict[str, Any]]:
+def trainer_for(workload: dict[str, Any]) -> Trainer:
     data = load(workload["data"])
+    if workload["measure"] == "links":
+        return Trainer(data := mg.datasets.for_links(data), mg.recipe_for(data))
     usual = {"recipe": "cora"} if data.name == "power-law" else {}
-    recipe = mg.recipe_for(data, **usual | workload.get("settings", {}))
-    trainer = Trainer(data, recipe)
+    return Trainer(data, mg.recipe_for(data, **usual | workload.get("settings", {})))
+
+
+def time_links(workload: dict[str, Any]) -> tuple[dict[str, float], dict[str, Any]]:
+    trainer = trainer_for(workload)
+    with mg.jit.one_blas_thread:
+        took = median_seconds(lambda: (trainer.epoch(), trainer.validate()))
+    return {"seconds": took}, {"about": np.array(json.dumps(workload))}
+
+
+def time_training(workload: dict[str, Any]) -> tuple[dict[str, float], dict[str, Any]]:
+    trainer = trainer_for(workload)
+    data, recipe = trainer.data, trainer.recipe
     batch = next(trainer.batches.shuffled(trainer.rng)) if recipe.batch_size else trainer.batches.whole
     if workload.get("dense"):
         batch = batch._replace(features=data.features.toarray())
@@ -97,11 +110,13 @@ def describe(network: Any, layers: list[Any], graph: mg.Graph, features: Any, ab
     arrays = {"edge_index": graph.edge_index, "out": out}
     for name, value in network.params.items():
         arrays |= {f"param {prefix}{name}": value, f"grad {prefix}{name}": grads[name]}
-    keys = "concat", "activation", "dropout", "attention_dropout", "value_dropout"
-    about["layers"] = [
-        {key: getattr(layer, key, None) for key in keys} | {"type": type(layer).__name__} for layer in layers
-    ]
+    about["layers"] = describe_layers(layers)
     return arrays | describe_features(mg.as_features(features)) | {"about": np.array(json.dumps(about))}
+
+
+def describe_layers(layers: list[Any]) -> list[dict[str, Any]]:
+    keys = "concat", "activation", "skip", "dropout", "attention_dropout", "value_dropout"
+    return [{key: getattr(layer, key, None) for key in keys} | {"type": type(layer).__name__} for layer in layers]
 
 
 def describe_features(features: Any) -> dict[str, Any]:
@@ -122,6 +137,6 @@ def describe_field(model: mg.Model, batch: Batch, labels: Any) -> dict[str, Any]
 if __name__ == "__main__":
     for number, text in enumerate(sys.argv[2:]):
         workload = json.loads(text)
-        measured, arrays = (time_layer if workload["measure"] == "layer" else time_training)(workload)
+        measured, arrays = {"layer": time_layer, "links": time_links}.get(workload["measure"], time_training)(workload)
         np.savez(Path(sys.argv[1], f"{number}.npz"), **arrays)
         print(json.dumps(measured))

@@ -19,6 +19,7 @@ ALLOCATOR = {
 }
 TUNED = ("pyg", "dgl")
 COMMANDS = {"jax": ("benchmarks.jax_peer",)} | {f"{name} loader": ("benchmarks.loaders", name) for name in TUNED}
+COMMANDS |= {f"{name} links": ("benchmarks.link_peer", name) for name in TUNED}
 
 Measured = dict[str, Any]
 

@@ -56,17 +56,25 @@ def epochs() -> Table:
     return rows
 
 
-def others() -> Table:
+def others(minesweeper: str) -> Table:
     sampled = work("sampled", "pass", batch_size=1024, fanout=10)
     cases = {
         "MUTAG, 32 graphs a batch": (work("mutag", "pass"), "pyg loader", "PyG with its DataLoader"),
         "power-law, sampled": (sampled, "dgl loader", "tuned DGL with its NeighborSampler"),
-        "mines, the deep GAT": (work("mines", "epoch", recipe="deep"), "dgl", "tuned DGL"),
+        "minesweeper, the deep GAT": (work(minesweeper, "epoch", recipe="deep"), "dgl", "tuned DGL"),
     }
     rows = [["ms an epoch", "the peer is", "minigat", "peer", "lead"]]
     for name, (workload, peer, about) in cases.items():
         (found,) = compare([workload], (peer,), rounds=2)
         rows.append([name, about, *times(found, peer), lead(found, peer)])
+    return rows
+
+
+def links() -> Table:
+    rows, peers = [["ms an epoch", "minigat", "tuned PyG", "tuned DGL", "lead"]], ("pyg links", "dgl links")
+    for data, name in ("cora", "Cora"), ("large", "power-law"):
+        (found,) = compare([work(data, "links")], peers, rounds=2 if data == "cora" else 1)
+        rows.append([name, *times(found, *peers), lead(found, *peers)])
     return rows
 
 
@@ -203,6 +211,7 @@ def kernels() -> Table:
     return rows
 
 
-def sections(ppi: str) -> dict[str, Callable[[], Table]]:
-    plain = epochs, steps, others, models, shapes, avx2, threads, processes, scale, kernels
-    return {"large": lambda: large(ppi)} | {section.__name__: section for section in plain}
+def sections(ppi: str, minesweeper: str) -> dict[str, Callable[[], Table]]:
+    plain = epochs, steps, links, models, shapes, avx2, threads, processes, scale, kernels
+    with_files = {"large": lambda: large(ppi), "others": lambda: others(minesweeper)}
+    return with_files | {section.__name__: section for section in plain}

@@ -105,6 +105,9 @@ class DGL:
         return self.ops.u_mul_e_sum(self.graph, values.flatten(1), weights[:, None]).view(values.shape)
 
 
+LIBRARIES = {"pyg": PyG, "dgl": DGL}
+
+
 def fixed_weights(kind: str, source: Tensor, target: Tensor) -> Tensor | None:
     """Each edge's weight, in the models that do not learn one."""
     if kind == "gin":
@@ -122,7 +125,7 @@ class Tuned(torch.nn.Module):
         super().__init__()
         self.kind, self.layers, self.named = about["kind"], about["layers"], params
         self.weights = torch.nn.ParameterList(params.values())
-        self.graph = {"pyg": PyG, "dgl": DGL}[library](edge_index, features.shape[0])
+        self.graph = LIBRARIES[library](edge_index, features.shape[0])
         self.features = SparseRows(features) if sparse.issparse(features) else features
         self.fixed = fixed_weights(self.kind, *edge_index)
         norms = (number for number, layer in enumerate(self.layers) if layer["type"] == "BatchNorm")
@@ -164,7 +167,7 @@ class Tuned(torch.nn.Module):
             out = self.aggregate(layer, *self.attend(project, p))
         out = out + p["bias"]
         out = out.flatten(1) if layer["concat"] or out.shape[1] == 1 else out.mean(1)
-        return out + project("W_skip")[:, 0] if "W_skip" in p else out
+        return out + (project("W_skip")[:, 0] if "W_skip" in p else h) if layer["skip"] else out
 
     def aggregate(self, layer: dict[str, Any], alpha: Tensor | None, values: Tensor) -> Tensor:
         values = dropout(values, layer["value_dropout"], self.training)
