@@ -22,7 +22,9 @@ OTHER_MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "mlp": ("dense", {}),
 }
 MODELS = (*ATTENTIONS, *OTHER_MODELS)
-NORMS = {"batch": "batch_norm", "layer": "layer_norm"}  # and the kinds of their layers
+# BatchNorm's running variance starts at 1. With the usual momentum of 0.1 it needs a hundred steps to come down to that
+# of word features, and validation means nothing until then.
+NORMS: dict[str, tuple[str, dict[str, Any]]] = {"batch": ("batch_norm", {"momentum": 0.5}), "layer": ("layer_norm", {})}
 MAX_LAYERS = 1000
 
 
@@ -108,7 +110,8 @@ class Architecture:
             activation = self.activation if hidden and not self.norm else None
             layers.append((kind, shared | {"activation": activation, "dtype": self.dtype} | own))
             if hidden and self.norm:
-                layers.append((NORMS[self.norm], {"width": columns, "dtype": self.dtype}))
+                kind, own = NORMS[self.norm]
+                layers.append((kind, {"width": columns, "dtype": self.dtype} | own))
                 layers.append(("activation", {"activation": self.activation}))
             in_features = columns
         return layers
