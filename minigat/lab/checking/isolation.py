@@ -29,7 +29,7 @@ from minigat.errors import MinigatError
 from minigat.io.archive import read_npy
 from minigat.lab.checking.running import MAX_RESULT, Job, Reply
 
-STARTUP_SECONDS, KEPT_OUTPUT, MAX_OUTPUT = 120, 600, 2 << 20  # output: bytes shown from one call, and allowed in all
+STARTUP_SECONDS, KEPT_OUTPUT, MAX_OUTPUT = 300, 600, 2 << 20  # output: bytes shown from one call, and allowed in all
 PACKAGE = Path(__file__).resolve().parents[2]
 _START = "import sys; sys.path[0] = sys.argv.pop(); import minigat.lab.checking.worker as w; del sys.path[0]; w.main()"
 _INHERITED = re.compile(r"PATH|HOME|USERPROFILE|APPDATA|SYSTEMROOT|(DY)?LD_LIBRARY_PATH|PYTHON(PATH|HOME|USERBASE)")
@@ -68,7 +68,8 @@ class Worker:
         self.process, self.output, self.limits = process, output, limits
         self.stopped: Stopped | None = None
         self.family: list[psutil.Process] = []
-        self.used, self.deadline, self.clock_end, self.active = 0.0, float(STARTUP_SECONDS), math.inf, math.inf
+        self.used, self.deadline, self.active = 0.0, math.inf, math.inf
+        self.clock_end = time.monotonic() + STARTUP_SECONDS  # processor time counts only once Python has started
 
     def ask(self, request: object) -> Reply:
         self.active = time.monotonic()
