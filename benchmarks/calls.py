@@ -26,7 +26,8 @@ def functions(data: mg.Dataset, folder: Path) -> Calls:
     source, target, weights, matrix = source[order], target[order], rng.random(graph.num_edges), graph.adjacency()
     network = nx.DiGraph(zip(source.tolist(), target.tolist(), strict=True))
     result = mg.train(data, epochs=1)
-    model, node = result.model, data.ids[0]
+    model, node, links = result.model, data.ids[0], mg.train(data, task="links", epochs=1).model
+    pairs, scores = np.asarray(data.ids)[data.graph.edge_index.T[::10]], rng.random(graph.num_edges)
     return {
         "Graph.from_edges": lambda: mg.Graph.from_edges(source, target, symmetrise=True),
         "  with weights": lambda: mg.Graph.from_edges(source, target, weights=weights, symmetrise=True),
@@ -48,6 +49,17 @@ def functions(data: mg.Dataset, folder: Path) -> Calls:
         "to_pyg, from_pyg": lambda: mg.from_pyg(model, mg.to_pyg(model)),
         "explain.attention": lambda: mg.explain.attention(model, data),
         "explain.trace": lambda: str(mg.explain.trace(model, data, node, backward=True)),
+        "explain.why": lambda: mg.explain.why(model, data, node),
+        "roc_auc, a score an edge": lambda: mg.training.roc_auc(scores, weights < 0.1),
+        "train with a checkpoint": lambda: mg.train(
+            data, epochs=1, checkpoint=Path(tempfile.mkdtemp(dir=folder), "run")
+        ),
+        "compare two, 1 epoch": lambda: mg.compare(data, ["gat", "sage"], search={}, runs=2, epochs=1, jobs=1),
+        "split_edges": lambda: mg.split_edges(data),
+        "train for links, 1 epoch": lambda: mg.train(data, task="links", epochs=1),
+        "suggest_links": lambda: mg.suggest_links(links, data, top=100),
+        "  for one node": lambda: mg.suggest_links(links, data, top=10, node=node),
+        "score_links, a tenth": lambda: mg.score_links(links, data, pairs),
     }
 
 
@@ -69,6 +81,12 @@ def commands(data: mg.Dataset, folder: Path) -> Calls:
         "minigat predict": command("predict", "m.npz", "graph", "--out", "predictions.csv"),
         "minigat explain": command("explain", "m.npz", "graph", "--node", "0"),
         "minigat explain --csv": command("explain", "m.npz", "graph", "--csv", "attention.csv"),
+        "minigat explain --why": command("explain", "m.npz", "graph", "--node", "0", "--why"),
+        "minigat train --task links": command("train", "graph", "--task", "links", "--epochs", "1", "--out", "l.npz"),
+        "minigat predict --top": command("predict", "l.npz", "graph", "--top", "100", "--out", "links.csv"),
+        "minigat compare --epochs 1": command(
+            "compare", "graph", "--models", "gat,sage", "--epochs", "1", "--runs", "2"
+        ),
     }
 
 

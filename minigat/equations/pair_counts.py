@@ -16,7 +16,7 @@ CENTRES, SCALES = np.array([0.5, 0.5, 0, 0, 1, 1.5]), np.array([4, 4, 4, 4, 1, 1
 COUNTS = len(CENTRES)
 
 
-class Shared(NamedTuple):
+class Common(NamedTuple):
     """Three sums over the neighbours w that both nodes have. A hub says little, so two of the sums discount it."""
 
     number: Floats  # Σ 1
@@ -24,13 +24,13 @@ class Shared(NamedTuple):
     resource: Floats  # Σ 1 / (degree of w), known as the resource allocation index
 
 
-def common_neighbours(neighbours: Neighbours, source: Index, target: Index) -> Shared:
+def common_neighbours(neighbours: Neighbours, source: Index, target: Index) -> Common:
     """Each neighbour of the end that has fewer is looked up among those of the other, so a hub costs little."""
     swap = neighbours.degrees[source] > neighbours.degrees[target]
     few, many = np.where(swap, target, source).astype(np.int64), np.where(swap, source, target).astype(np.int64)
     sums = np.zeros((len(few), 3))
     _common_neighbours(range(len(few)), few, many, neighbours.indptr, neighbours.nodes, sums)
-    return Shared(*sums.T)
+    return Common(*sums.T)
 
 
 @kernel
@@ -52,16 +52,16 @@ def _common_neighbours(pairs: range, few: Index, many: Index, indptr: Index, nod
                 sums[p, 2] += 1 / degree
 
 
-def pair_counts(neighbours: Neighbours, source: Index, target: Index, shared: Shared, directed: bool) -> Floats:
+def pair_counts(neighbours: Neighbours, source: Index, target: Index, common: Common, directed: bool) -> Floats:
     """(pairs, 6): the three sums, the share of all their neighbours that the two have in common, and two degrees.
 
     The degrees are the edges that the source sends and that the target receives. Without direction they are the
     smaller and the larger degree, so that (u, v) and (v, u) get the same row. log(1 + x) keeps every number small.
     """
     one, other = neighbours.degrees[source], neighbours.degrees[target]
-    jaccard = shared.number / np.maximum(one + other - shared.number, 1)
+    jaccard = common.number / np.maximum(one + other - common.number, 1)
     if directed:
         degrees = neighbours.sent[source], neighbours.received[target]
     else:
         degrees = np.minimum(one, other), np.maximum(one, other)
-    return np.asarray((np.log1p(np.column_stack([*shared, jaccard, *degrees])) - CENTRES) * SCALES)
+    return np.asarray((np.log1p(np.column_stack([*common, jaccard, *degrees])) - CENTRES) * SCALES)

@@ -1,9 +1,11 @@
 """start, check, hint, train and submit."""
 
+import contextlib
 import json
 import re
 import subprocess
 import sys
+import time
 import zipfile
 from functools import partial
 
@@ -104,7 +106,11 @@ def test_watch_checks_again_after_a_save(workspace, answer):
         try:
             assert json.loads(watcher.stdout.readline())["passed"] == 0
             (workspace / "draft").write_text(answer("dropout"), "utf-8")
-            (workspace / "draft").replace(workspace / "lab3.py")
+            for _ in range(100):  # Windows refuses at a moment when the watcher is looking at the file
+                with contextlib.suppress(PermissionError):
+                    (workspace / "draft").replace(workspace / "lab3.py")
+                    break
+                time.sleep(0.05)
             assert json.loads(watcher.stdout.readline())["passed"] == 1
         finally:
             watcher.kill()

@@ -77,7 +77,7 @@ def test_uses_public_names_only(script):
         "import minigat.jit.memory",
         "import minigat as mg; mg.datasets.named",
         "from minigat import equations as eq; eq.score",
-        "graph._by_receiver",
+        "features._derived",
     ],
 )
 def test_a_private_name_is_noticed(source):

@@ -144,8 +144,8 @@ def start_worker(job: Job, limits: Limits) -> Iterator[Worker]:
         try:
             try:
                 worker.ask((job, limits.seconds, limits.megabytes, limits.unprivileged))
-            except Stopped:
-                cause = output.read().decode(errors="replace").strip().splitlines() or ["it gave no reason"]
+            except Stopped as stop:
+                cause = output.read().decode(errors="replace").strip().splitlines() or stop.args
                 raise RuntimeError(f"Python did not start: {cause[-1]}") from None
             worker.deadline, worker.clock_end = worker.used + limits.seconds, time.monotonic() + limits.clock_seconds
             yield worker

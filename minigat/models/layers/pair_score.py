@@ -54,9 +54,9 @@ class PairScore(Layer):
 
     def describe(self, neighbours: Neighbours, source: Index, target: Index) -> Pairs:
         """The prior gives a pair with common neighbours a head start. docs/links.md derives it."""
-        shared = common_neighbours(neighbours, source, target)
-        counts, dtype = pair_counts(neighbours, source, target, shared, self.directed), dtype_of(self)
-        prior = np.log1p(self.state["sparsity"] * shared.resource) + np.log1p(shared.adamic_adar)
+        common = common_neighbours(neighbours, source, target)
+        counts, dtype = pair_counts(neighbours, source, target, common, self.directed), dtype_of(self)
+        prior = np.log1p(self.state["sparsity"] * common.resource) + np.log1p(common.adamic_adar)
         return Pairs(source, target, counts.astype(dtype), prior.astype(dtype))
 
     def forward(self, graph: Any, h: Floats, rng: Rng = None, *, pairs: Pairs | None = None) -> tuple[Floats, Any]:
