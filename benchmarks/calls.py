@@ -96,9 +96,7 @@ def main() -> None:
         data = power_law(nodes, edges=10 * nodes, features=32, classes=7)
         with tempfile.TemporaryDirectory() as folder:
             for name, call in (functions(data, Path(folder)) | commands(data, Path(folder))).items():
-                if name not in rows:
-                    call()  # compiles
-                rows.setdefault(name, []).append(seconds(call))
+                rows.setdefault(name, []).append(min(seconds(call) for _ in range(2)))  # the first may compile
     print(f"{'ms':28}{'20,000 edges':>14}{'2,000,000':>12}")
     for name, (small, large) in rows.items():
         print(f"{name:28}{1000 * small:14,.1f}{1000 * large:12,.0f}")

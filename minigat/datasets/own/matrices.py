@@ -25,8 +25,9 @@ from minigat.io.archive import holds_objects, open_zip, read_member, read_npy
 from minigat.machine import check_fits
 
 MAX_ROWS, MAX_FEATURES = 200_000_000, 10_000_000
-_ENTRY = re.compile(r"-?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?|nan")
-_WRAPPING = re.compile(r"^(tensor|array|c)(?=\()|np\.\w+|dtype=[\w.]+|[][(){}'\"]")
+_ENTRIES = re.compile(r"(?:(?:-?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|nan)(?: |$))*")
+_WRAPPING = re.compile(r"^(tensor|array|c)(?=\()|np\.\w+|dtype=[\w.]+")
+_BETWEEN = str.maketrans(dict.fromkeys("[](){}'\",;|", " "))
 
 
 class Matrix(NamedTuple):
@@ -170,15 +171,15 @@ def from_lists(rows: list[list[float]], name: str, indices: bool) -> Matrix:
 
 
 def _entries(text: str) -> list[str]:
-    if re.fullmatch("[01]{8,}", text):  # a fingerprint
+    if len(text) >= 8 and not text.strip("01"):  # a fingerprint
         return list(text)
-    return [] if is_missing(text) else re.findall(r"[^\s,;|]+", _WRAPPING.sub(" ", text))
+    return [] if is_missing(text) else (_WRAPPING.sub(" ", text) if "(" in text else text).translate(_BETWEEN).split()
 
 
 def holds_lists(column: pd.Series) -> bool:
     """Whether the cells are lists of numbers, such as "[0.5, 2]" or "3 17 40"."""
     texts = [text for text in coded(column).texts[:500] if not is_missing(text)] if is_text(column) else []
-    lists = [text for text in texts if all(map(_ENTRY.fullmatch, _entries(text)))]
+    lists = [text for text in texts if _ENTRIES.fullmatch(" ".join(_entries(text)))]
     several = [text for text in lists if len(_entries(text)) > 1]
     # "108,101,111" could be one number. But among numbers, one group of thousands in ten starts with 0.
     groups = re.findall(r",(\d)\d\d\b", joined := " ".join(texts))
@@ -191,7 +192,7 @@ def holds_lists(column: pd.Series) -> bool:
 def lists_in(column: pd.Series) -> list[list[float]]:
     codes, texts = coded(column)
     entries = [_entries(text) for text in texts]
-    wrong = np.array([not all(map(_ENTRY.fullmatch, row)) for row in entries])
+    wrong = np.array([not _ENTRIES.fullmatch(" ".join(row)) for row in entries])
     refuse(column, wrong[codes], "is not a list of numbers, unlike the rest. Correct it, or use --ignore")
     lists = [list(map(float, row)) for row in entries]
     return [lists[code] for code in codes]

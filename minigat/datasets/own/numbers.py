@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -24,17 +25,29 @@ def _pattern(point: str, thousands: str) -> re.Pattern[str]:
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+_SIMPLE = str.maketrans("", "", "0123456789+-.eE")
+
+
+def _in_ascii(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
 
 
 def parse(text: str, decimal: str) -> float:
     """NaN if it is not a number with this decimal mark."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    text = _in_ascii(text)
     return float(text.translate(_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else np.nan
 
 
-def is_number(text: str) -> bool:
-    return not (np.isnan(parse(text, ".")) and np.isnan(parse(text, ",")))
+def is_number(text: str, marks: str = ".,") -> bool:
+    return any(_PATTERNS[mark].fullmatch(_in_ascii(text)) for mark in marks)
+
+
+def _as_python_reads(texts: NDArray[Any]) -> Floats | None:
+    """All at once, which is ten times as fast, if each is empty or has only digits, signs, a point and an exponent."""
+    with suppress(ValueError):
+        if not "".join(texts).translate(_SIMPLE):
+            return np.where(texts == "", "nan", texts).astype(np.float64)
+    return None
 
 
 def is_missing(text: str) -> bool:
@@ -44,7 +57,7 @@ def is_missing(text: str) -> bool:
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that these cells prove, if they prove just one: "0,5" does, and "1,234" does not."""
     marked = [cell for cell in set(cells) if "." in cell or "," in cell]
-    readings = {(np.isnan(parse(cell, ",")), np.isnan(parse(cell, "."))) for cell in marked}
+    readings = {(is_number(cell, "."), is_number(cell, ",")) for cell in marked}
     point, comma = (True, False) in readings, (False, True) in readings
     return None if point == comma else "." if point else ","
 
@@ -59,7 +72,7 @@ def _without_unit(texts: NDArray[Any]) -> NDArray[Any]:
 
 def is_numeric(column: pd.Series) -> bool:
     """Whether most of the cells that hold anything hold numbers."""
-    if not is_text(column):
+    if not is_text(column) or (len(coded(column).texts) > 1 and _as_python_reads(coded(column).texts) is not None):
         return True
     codes, texts = coded(column).codes, _without_unit(coded(column).texts)
     sample = np.argsort(texts)[:: len(texts) // 2000 + 1]
@@ -78,7 +91,8 @@ def numbers(column: pd.Series, advice: str = "") -> Floats:
 def _from_text(column: pd.Series, advice: str) -> Floats:
     codes, texts = coded(column).codes, _without_unit(coded(column).texts)
     mark = column.attrs["decimal"] or decimal_mark(texts)
-    values = np.array([parse(text, mark or ".") for text in texts])
+    if mark != "." or (values := _as_python_reads(texts)) is None:
+        values = np.array([parse(text, mark or ".") for text in texts])
     if mark is None:
         with_comma = np.array([parse(text, ",") for text in texts])
         differs = ~np.isnan(with_comma) & (with_comma != values)

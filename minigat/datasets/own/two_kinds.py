@@ -69,7 +69,7 @@ def _rows_of_each_kind(frame: pd.DataFrame, ends: list[pd.Series]) -> list[tuple
     """Each with its end of the edges. A column of kinds shows which, or else the name of a column or of the file."""
     end_of = {kind_named(end.name): end for end in ends}
     for title, column in frame.items():
-        if is_text(column) and set(map(kind_named, coded(column).texts)) == end_of.keys():
+        if is_text(column) and column.nunique() < 20 and set(map(kind_named, coded(column).texts)) == end_of.keys():
             return [(frame.drop(columns=title)[each(column, kind_named) == kind], end) for kind, end in end_of.items()]
     file = re.split(r"[\\/]", frame.attrs["file"])[-1]
     for words in list(frame), names.words(file):

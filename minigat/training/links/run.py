@@ -13,7 +13,7 @@ from minigat.graph.pairs import Neighbours, are_among
 from minigat.models import Model, ModelInfo, PairScore
 from minigat.training.inference import through_layers
 from minigat.training.links.scoring import Scorer
-from minigat.training.links.search import Found, best_by_adamic_adar, best_pairs
+from minigat.training.links.search import Found, best_by_adamic_adar, best_pairs, near_pairs
 from minigat.training.links.split import EdgeSplit, split_edges
 from minigat.training.memory import check_model_fits
 from minigat.training.metrics import roc_auc
@@ -110,8 +110,9 @@ def beside_adamic_adar(model: Model, split: EdgeSplit, part: str = "test") -> di
     def hits(found: Found) -> int:
         return int(are_among(number(found.source, found.target), np.sort(number(*hidden.T))).sum())
 
-    found = hits(best_pairs(scorer, open_pairs, top))
-    counted = hits(best_by_adamic_adar(scorer.neighbours, open_pairs, top, scorer.layer.directed))
+    near = near_pairs(scorer.neighbours, open_pairs, top, scorer.layer.directed)
+    found = hits(best_pairs(scorer, open_pairs, top, near))
+    counted = hits(best_by_adamic_adar(scorer.neighbours, near, top))
     return {
         "top": top,
         "hits": found,

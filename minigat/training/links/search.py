@@ -35,10 +35,14 @@ class Found(NamedTuple):
         return Found(self.source[order], self.target[order], self.values[order])
 
 
-def best_pairs(scorer: Scorer, open_pairs: OpenPairs, top: int) -> Found:
-    """The `top` open pairs with the highest scores. Without direction, a pair is listed once."""
-    N, (near, alike) = len(scorer.z), (Shortlist(open_pairs, top, scorer.layer.directed) for _ in range(2))
-    lists = _by_common_neighbours(scorer.neighbours, near), _by_affinity(scorer.z, scorer.layer.M, alike)
+def best_pairs(scorer: Scorer, open_pairs: OpenPairs, top: int, near: Found | None = None) -> Found:
+    """The `top` open pairs with the highest scores. Without direction, a pair is listed once.
+
+    `near` is the result of `near_pairs`, if the caller has that already.
+    """
+    N, alike = len(scorer.z), Shortlist(open_pairs, top, scorer.layer.directed)
+    near = near or near_pairs(scorer.neighbours, open_pairs, top, scorer.layer.directed)
+    lists = near, _by_affinity(scorer.z, scorer.layer.M, alike)
     source, target = np.divmod(distinct(np.concatenate([found.source * N + found.target for found in lists])), N)
     return Found(source, target, scorer.scores(source, target)).highest(top)
 
@@ -51,8 +55,8 @@ def best_partners(scorer: Scorer, open_pairs: OpenPairs, node: int, top: int) ->
     return Found(source, target, scorer.scores(source, target)).highest(top)
 
 
-def best_by_adamic_adar(neighbours: Neighbours, open_pairs: OpenPairs, top: int, directed: bool) -> Found:
-    source, target, _ = _by_common_neighbours(neighbours, Shortlist(open_pairs, top, directed))
+def best_by_adamic_adar(neighbours: Neighbours, near: Found, top: int) -> Found:
+    source, target, _ = near
     return Found(source, target, common_neighbours(neighbours, source, target).adamic_adar).highest(top)
 
 
@@ -77,12 +81,13 @@ class Shortlist:
         return Found(*map(np.concatenate, zip(*self.parts, strict=True))).highest(self.size)
 
 
-def _by_common_neighbours(neighbours: Neighbours, shortlist: Shortlist) -> Found:
-    """Adamic–Adar's sums are the entries of A D A, where D has 1 / log(degree) on its diagonal.
+def near_pairs(neighbours: Neighbours, open_pairs: OpenPairs, top: int, directed: bool) -> Found:
+    """A shortlist by Adamic–Adar's sums. They are the entries of A D A, where D has 1 / log(degree) on its diagonal.
 
     A hub with d neighbours lies between d² pairs, and adds little to each. So where there are too many such paths, the
     largest hubs are left out of this search. The scores of the shortlist still count them.
     """
+    shortlist = Shortlist(open_pairs, top, directed)
     degrees, N = neighbours.degrees.astype(np.int64), neighbours.num_nodes
     order, followed = np.argsort(degrees, kind="stable"), np.empty(N, bool)
     followed[order] = np.cumsum(degrees[order] ** 2) <= max(PATHS_AN_EDGE * len(neighbours.nodes), LEAST_PATHS)
