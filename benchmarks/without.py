@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from minigat.jit import clearing, dense, memory, vocabulary
-from minigat.jit.compiler import dots, elementwise, functions, lanes, loops
+from minigat.jit.compiler import elementwise, functions, lanes, loops, reductions
 from minigat.jit.launch import board, pace, runner
 
 
@@ -60,7 +60,7 @@ PIECES: dict[str, Callable[[], None]] = {
     "alignment": _setting(memory, "CACHE_LINE", 16),
     "kept buffers": _setting(memory, "MOST_OF_A_SIZE", 0),
     "pace": _setting(pace, "SHORT_KERNEL", 0),
-    "dots": _setting(dots, "SIDE_BY_SIDE", 0),
+    "dots": _setting(reductions, "SIDE_BY_SIDE", 0),
     "joined heads": _setting(memory, "WIDEST_JOINED_ROW", 0),
     "clearing": _setting(clearing, "WORTH_KEEPING", 1 << 62),
 }

@@ -90,11 +90,19 @@ def fold(builder: Any, combine: Emit, row: Row) -> Any:
             parts.append(combine(builder, widest, parts.pop()))
             continue
         half = 1 << ((width_of(widest) - 1).bit_length() - 1)
-        parts += [some_lanes(builder, widest, lanes) for lanes in (range(half), range(half, width_of(widest)))]
+        parts += [_some_lanes(builder, widest, lanes) for lanes in (range(half), range(half, width_of(widest)))]
     return parts[0]
 
 
-def some_lanes(builder: Any, piece: Any, lanes: Sequence[int]) -> Any:
+def fold_groups(builder: Any, combine: Emit, piece: Any, width: int) -> Any:
+    """The same for every group of `width` lanes at once, where that is a power of two."""
+    while width := width // 2:
+        halves = ([lane for lane in range(width_of(piece)) if lane // width % 2 == half] for half in (0, 1))
+        piece = combine(builder, *(_some_lanes(builder, piece, half) for half in halves))
+    return piece
+
+
+def _some_lanes(builder: Any, piece: Any, lanes: Sequence[int]) -> Any:
     if len(lanes) == 1:
         return builder.extract_element(piece, LANE(lanes[0]))
     return builder.shuffle_vector(piece, piece, ir.VectorType(LANE, len(lanes))(list(lanes)))

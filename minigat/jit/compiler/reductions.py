@@ -15,6 +15,13 @@ from minigat.jit.compiler.code import Code
 from minigat.jit.compiler.elementwise import FLOAT64, INT64, UFUNCS, apply, ask_numpy
 from minigat.jit.compiler.values import Numbers, Refusal, is_known
 
+SIDE_BY_SIDE = 256  # entries
+
+
+def folds_side_by_side(shape: tuple[int, ...]) -> bool:
+    """Whether the last axis can be combined in all its rows at once."""
+    return math.prod(shape) <= SIDE_BY_SIDE and shape[-1].bit_count() == 1
+
 
 def reduce(ufunc: Any, code: Code, x: Any, axis: Any = None, *, keepdims: bool = False) -> Numbers:
     """ufunc.reduce(x, axis)."""
@@ -25,13 +32,22 @@ def reduce(ufunc: Any, code: Code, x: Any, axis: Any = None, *, keepdims: bool =
     dtype = supported(example.dtype)
     working = dtype if dtype.kind == "f" else INT64
 
+    combine: Any = UFUNCS[ufunc][working.kind != "f"]
+
     def folded(part: Numbers) -> Numbers:
         row = cast(code, cast(code, part, dtype), working).pieces
-        total = lanes.fold(code.builder, UFUNCS[ufunc][working.kind != "f"], row)  # type: ignore[arg-type]
+        total = lanes.fold(code.builder, combine, row)
         return cast(code, Numbers((total,), working), dtype)
 
     if example.size == 1:
         result = folded(numbers)
+    elif (
+        numbers.dtype == dtype == working and axis in (-1, len(numbers.shape) - 1) and folds_side_by_side(numbers.shape)
+    ):
+        results, width = scratch(code, dtype, numbers.shape[:-1]), numbers.shape[-1]
+        row = tuple(lanes.fold_groups(code.builder, combine, piece, width) for piece in numbers.pieces)
+        lanes.store(code.builder, results.start, row)
+        result = read(code, results)
     else:
         view, axis = as_view(code, numbers), axis % len(numbers.shape)
         order = [*range(axis), *range(axis + 1, len(view.shape)), axis]
