@@ -58,7 +58,7 @@ PIECES: dict[str, Callable[[], None]] = {
     "board": _setting(board, "PATIENCE", 1),
     "recycling": _setting(memory.recycler, "empty", lambda shape, dtype, size: np.empty(shape, dtype)),
     "alignment": _setting(memory, "CACHE_LINE", 16),
-    "kept buffers": _setting(memory, "MOST_OF_A_SIZE", 0),
+    "kept buffers": _setting(memory, "MOST_ALIKE", 0),
     "pace": _setting(pace, "SHORT_KERNEL", 0),
     "dots": _setting(reductions, "SIDE_BY_SIDE", 0),
     "joined heads": _setting(memory, "WIDEST_JOINED_ROW", 0),

@@ -10,8 +10,8 @@ def bias_forward(h: Floats, bias: Floats) -> Floats:
     """h_i + b, with h of (nodes, K, F') and a bias for each head, (K, F')."""
     h = floats(h, "h", ("nodes", "K", "F'"))
     bias = floats(bias, "bias", h.shape[1:], h.dtype)
-    out = empty(h.shape, h.dtype)
-    _add_bias(range(len(h)), as_rows(h), as_rows(bias[None])[0], as_rows(out))
+    out, rows = empty(h.shape, h.dtype), as_rows(h)
+    _add_bias(range(len(h)), rows, bias.reshape(rows.shape[1:]), out.reshape(rows.shape))
     return out
 
 

@@ -108,13 +108,13 @@ def test_a_small_array_s_buffer_is_reused_only_when_nothing_holds_it(hold, monke
     assert address % memory.CACHE_LINE == 0
     assert empty((1000, 8), np.dtype(np.float32)).ctypes.data != address
     del holder
-    assert empty((4001,), np.dtype(np.float64)).ctypes.data == address
+    assert empty((1000, 8), np.dtype(np.float32)).ctypes.data == address
 
 
 def test_kept_buffers_stay_within_their_limit(monkeypatch):
     monkeypatch.setattr(memory, "_kept", {})
     living = [empty((size,), np.dtype(np.uint8)) for size in range(memory.WORTH_KEEPING, 4 * MB, 30_011)]
-    assert 0 < sum(size * len(buffers) for size, buffers in memory._kept.items()) <= memory.MOST_KEPT + 4 * MB
+    assert 0 < sum(buffer.size for alike in memory._kept.values() for _, buffer in alike) <= memory.MOST_KEPT + 4 * MB
     spans = sorted((array.ctypes.data, array.size) for array in living)
     assert all(start + size <= following for (start, size), (following, _) in pairwise(spans))
 
