@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from minigat.machine import spare_holders
 
 IDLE_SECONDS = 1.0  # with no request for so long, spare memory goes back to the system
-SLACK = 64 << 20  # bytes; gaps never fit exactly, so with none, every step would need some fresh pages
+SLACK = 48 << 20  # bytes; gaps never fit exactly, so with none, every step would need some fresh pages
 LINUX = sys.platform == "linux"
 # How little of a region an array may be given. Elsewhere, no part of a region goes back until all of it does.
 LEAST_SHARE = 1 / 16 if LINUX else 7 / 8
@@ -36,11 +36,11 @@ class _Span(NamedTuple):
     def size(self) -> int:
         return self.stop - self.start
 
-    def misfit(self, size: int) -> tuple[int, float]:
+    def misfit(self, size: int) -> tuple[int, int]:
         """A snug gap is best. Failing that, whole regions are spared, since a large array will want them again."""
         if self.size < 1.15 * size:
             return 0, self.size
-        return 2 if self.size == len(self.region) else 1, self.size % size / self.size
+        return 2 if self.size == len(self.region) else 1, -self.size
 
 
 class Recycler:

@@ -86,7 +86,7 @@ def test_a_forked_process_writes_to_its_own_copy():
     assert (array == 1).all()
 
 
-@pytest.mark.parametrize(("slack", "held"), [(1, 32), (2, 34), (64, 36)])
+@pytest.mark.parametrize(("slack", "held"), [(1, 32), (2, 34), (48, 36)])
 def test_slack_is_limited_in_bytes_and_to_an_eighth(slack, held, monkeypatch):
     monkeypatch.setattr(recycling, "SLACK", slack * MB)
     recycler = Recycler()
