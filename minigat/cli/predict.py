@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
             output.say(note)
         if args.out:
             links.save(args.out)
-            output.say(f"wrote the scores of {len(links):,} pairs to {args.out}")
+            output.say(f"wrote {len(links):,} scored pair{'s' * (len(links) != 1)} to {args.out}")
         else:
             header, columns = links.table()
             _show(output, header, columns, args.top or SHOWN, "pairs")
