@@ -25,7 +25,8 @@ Format = tuple[str, Any, Callable[[], object] | None]  # its name, what `load` i
 
 
 def _tables(data: mg.Dataset) -> dict[str, pd.DataFrame]:
-    nodes = pd.DataFrame(data.features).add_prefix("x").assign(id=range(data.num_nodes), label=data.labels)
+    nodes = pd.DataFrame({"id": range(data.num_nodes), "label": data.labels})
+    nodes = nodes.join(pd.DataFrame(data.features).add_prefix("x"))
     return {"nodes": nodes, "edges": pd.DataFrame(data.graph.edge_index.T, columns=["source", "target"])}
 
 
@@ -39,6 +40,7 @@ def _folder(path: Path, tables: dict[str, pd.DataFrame], kind: str, **how: Any) 
 def quick_formats(data: mg.Dataset, folder: Path) -> Iterator[Format]:
     tables, (nodes, edges) = _tables(data), _tables(data).values()
     yield "CSV", *_folder(folder / "csv", tables, "csv")
+    yield "CSV, features first", *_folder(folder / "first", tables | {"nodes": nodes.iloc[:, ::-1]}, "csv")
     chinese = {"nodes": nodes.assign(id=nodes.id.map("论文{}".format)), "edges": edges.map("论文{}".format)}
     yield "CSV, Chinese ids in GBK", *_folder(folder / "gbk", chinese, "csv", encoding="gbk")
     kinds = {"nodes": nodes.rename(columns={"id": "user"}), "edges": edges.set_axis(["user", "item"], axis=1)}

@@ -154,17 +154,19 @@ def read_json(data: bytes, name: str) -> Matrix:
     return matrix._replace(ids=frame_of({"id": list(found)}, name)["id"]) if found is lists else matrix
 
 
-def are_indices(rows: list[list[float]]) -> bool:
-    return all(entry >= 0 and entry % 1 == 0 for entry in chain(*rows))
+def are_indices(rows: list[Any]) -> bool:
+    entries = np.concatenate(rows, dtype=float)
+    return bool(np.all(np.isfinite(entries) & (entries >= 0) & (entries == np.floor(entries))))
 
 
-def from_lists(rows: list[list[float]], name: str, indices: bool) -> Matrix:
+def from_lists(rows: list[Any], name: str, indices: bool) -> Matrix:
     """Each row is a node's features or, with `indices`, the numbers of the features that it has."""
     if not indices:
-        return as_matrix([row or [np.nan] * max(map(len, rows)) for row in rows], name)
+        missing = [np.nan] * max(map(len, rows))
+        return as_matrix([row if len(row) else missing for row in rows], name)
     if not are_indices(rows):
         raise MinigatError(f"{name} has lists of different lengths, and their numbers are not all indices")
-    entries = np.fromiter(chain(*rows), np.float64)
+    entries = np.concatenate(rows, dtype=float)
     _check_shape(shape := (len(rows), int(entries.max(initial=0)) + 1), name)
     starts = offsets_of(np.array(list(map(len, rows))))
     return Matrix(name, sparse.csr_matrix((np.ones(len(entries)), entries.astype(int), starts), shape), None, True)
@@ -189,10 +191,10 @@ def holds_lists(column: pd.Series) -> bool:
     return len(lists) > 0.9 * len(texts) and len(several) > 0.1 * len(texts)
 
 
-def lists_in(column: pd.Series) -> list[list[float]]:
+def lists_in(column: pd.Series) -> list[Any]:
+    """An array for each cell. Python's own lists of so many numbers would take several times the memory."""
     codes, texts = coded(column)
-    entries = [_entries(text) for text in texts]
-    wrong = np.array([not _ENTRIES.fullmatch(" ".join(row)) for row in entries])
+    lists = [np.array(row, float) if _ENTRIES.fullmatch(" ".join(row)) else None for row in map(_entries, texts)]
+    wrong = np.array([row is None for row in lists])
     refuse(column, wrong[codes], "is not a list of numbers, unlike the rest. Correct it, or use --ignore")
-    lists = [list(map(float, row)) for row in entries]
     return [lists[code] for code in codes]
