@@ -171,13 +171,16 @@ def _wrong_width(cells: int, layout: Layout, separator: str) -> str:
 
 def _spelled_plainly(data: bytes) -> bool:
     """Whether no number starts like 007 or +7. A regular expression would take longer than reading the table."""
-    letters = np.frombuffer(data, np.uint8)
-    for start in range(0, len(letters), STEP):
-        piece = letters[start : start + STEP + 2]
+    for start in range(0, len(data), STEP):
+        text = data[start : start + STEP + 2]
+        for exponent in b"e-", b"e+", b"E-", b"E+":  # the end of 1e-05 is not the start of a number
+            text = text.replace(exponent, b"") if exponent[0] in text else text
+        piece = np.frombuffer(text, np.uint8)
         zeros = (piece[1:-1] == ord("0")) & (piece[2:] - np.uint8(ord("0")) < 10)  # each with a digit after it
-        if (zeros & (piece[:-2] - np.uint8(ord(".")) > 11)).any():  # and with none of ./0123456789 before it
+        zeros &= piece[:-2] - np.uint8(ord(".")) > 11  # and with none of ./0123456789 before it
+        if zeros.any() or b"+" in text:
             return False
-    return b"+" not in data
+    return True
 
 
 def _decimal(layout: Layout, name: str, options: Options) -> str | None:

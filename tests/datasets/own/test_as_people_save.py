@@ -139,6 +139,15 @@ def test_ids_stay_text(example, ids):
     assert pairs == set(zip(ids, ids[1:], strict=False))
 
 
+@pytest.mark.parametrize("late", ["007", "+7", "-07"])
+def test_an_odd_id_far_down_stays_text_beside_numbers_with_exponents(example, late):
+    ids, sizes = [*map(str, range(600)), late], ["1e-05", "2.5E+03", "0.5"]
+    rows = (f"{node},c{n % 2},{sizes[n % 3]}\n" for n, node in enumerate(ids))
+    example.write("nodes.csv", "id,topic,size\n" + "".join(rows))
+    example.write("edges.csv", "from,to\n" + "".join(f"{a},{b}\n" for a, b in zip(ids, ids[1:], strict=False)))
+    assert sorted(example.load().ids) == sorted(ids)
+
+
 @pytest.mark.parametrize(("separator", "cell"), [(";", "1.{}50"), ("\t", "1,{}50"), (",", '"1,{}50"')])
 def test_a_mark_that_could_separate_thousands_is_asked_about(example, separator, cell):
     rows = [["id", "size", "topic"], *([f"n{n:02}", cell.format(n % 2), "ab"[n % 3 % 2]] for n in range(60))]
