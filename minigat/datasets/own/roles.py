@@ -67,7 +67,7 @@ def role_of(title: str, is_array: bool = False) -> str | None:
 
 
 def files_in(folder: Path) -> list[Part]:
-    files = sorted(folder.iterdir())
+    files = sorted(folder.iterdir(), key=str)  # Windows would sort paths in another order
     has_edges = any(ending(file) in READABLE and role_of(file.name) == "edges" for file in files)
     if (folder / "raw").is_dir() and not has_edges:
         # OGB's layout, in which files such as node_year.csv.gz are neither features nor labels.
