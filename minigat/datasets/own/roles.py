@@ -67,13 +67,13 @@ def role_of(title: str, is_array: bool = False) -> str | None:
 
 
 def files_in(folder: Path) -> list[Part]:
-    files = sorted(folder.iterdir(), key=str)  # Windows would sort paths in another order
+    files = list(folder.iterdir())
     has_edges = any(ending(file) in READABLE and role_of(file.name) == "edges" for file in files)
     if (folder / "raw").is_dir() and not has_edges:
         # OGB's layout, in which files such as node_year.csv.gz are neither features nor labels.
-        files = sorted({*folder.glob("raw/*"), *folder.glob("split/*/*")} - {*folder.glob("raw/node_*.gz")})
+        files = list({*folder.glob("raw/*"), *folder.glob("split/*/*")} - {*folder.glob("raw/node_*.gz")})
     files = [file for file in files if ending(file) in READABLE and file.is_file() and file.name[0] not in ".~"]
-    return list(map(Part.of, files))
+    return list(map(Part.of, sorted(files, key=str)))  # as paths, Windows would sort them in another order
 
 
 def _file_claim(path: Path) -> tuple[str | None, bool]:
