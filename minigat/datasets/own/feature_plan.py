@@ -104,7 +104,7 @@ class Planner:
         rows, title = lists_in(column), column.name
         lengths = set(map(len, rows)) - {0}
         indices = len(lengths) > 1 or title in self.categorical
-        sets = min(lengths, default=0) > 2 and are_indices(rows) and all(len(set(row)) == len(row) for row in rows)
+        sets = min(lengths, default=0) > 2 and all(are_indices(row) and len(set(row)) == len(row) for row in rows)
         if not indices and sets and title not in self.chosen:
             raise MinigatError(
                 f"the column {title!r} holds lists such as {names.some(coded(column).texts[:1])!r}. If these are the "

@@ -154,8 +154,8 @@ def read_json(data: bytes, name: str) -> Matrix:
     return matrix._replace(ids=frame_of({"id": list(found)}, name)["id"]) if found is lists else matrix
 
 
-def are_indices(rows: list[Any]) -> bool:
-    entries = np.concatenate(rows, dtype=float)
+def are_indices(numbers: Any) -> bool:
+    entries = np.asarray(numbers, float)
     return bool(np.all(np.isfinite(entries) & (entries >= 0) & (entries == np.floor(entries))))
 
 
@@ -164,9 +164,9 @@ def from_lists(rows: list[Any], name: str, indices: bool) -> Matrix:
     if not indices:
         missing = [np.nan] * max(map(len, rows))
         return as_matrix([row if len(row) else missing for row in rows], name)
-    if not are_indices(rows):
+    entries = np.concatenate(rows, dtype=float, casting="unsafe")  # JSON's whole numbers can be too large for int64
+    if not are_indices(entries):
         raise MinigatError(f"{name} has lists of different lengths, and their numbers are not all indices")
-    entries = np.concatenate(rows, dtype=float)
     _check_shape(shape := (len(rows), int(entries.max(initial=0)) + 1), name)
     starts = offsets_of(np.array(list(map(len, rows))))
     return Matrix(name, sparse.csr_matrix((np.ones(len(entries)), entries.astype(int), starts), shape), None, True)

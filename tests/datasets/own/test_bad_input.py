@@ -179,6 +179,13 @@ def test_claims_of_size_are_refused_under_a_memory_cap(example, tmp_path):
     assert all(cause in line for cause, line in zip(causes, done.stdout.splitlines(), strict=True)), done.stdout
 
 
+@pytest.mark.parametrize("other", ["[2]", "[2, 3]"])
+def test_an_index_beyond_64_bits_is_refused_for_its_size(example, other):
+    example.write("features.json", f'{{"n00": [1, {10**30}], "n01": {other}}}')
+    with pytest.raises(mg.MinigatError, match="features.json claims 2 rows"):
+        example.load()
+
+
 def test_a_bad_first_row_does_not_pass_for_a_header(tmp_path):
     (tmp_path / "edges.csv").write_text("0,ghost\n1,2\n0,1\n")
     with pytest.raises(mg.MinigatError, match="line 1, column '2': 'ghost'"):
