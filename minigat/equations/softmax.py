@@ -29,9 +29,11 @@ def _softmax(rows: range, indptr: Offsets, e: Floats, alpha: Floats) -> None:
         for edge in edges:
             largest = np.maximum(largest, e[edge])
 
-        total = 0.0
         for edge in edges:
             alpha[edge] = np.exp(e[edge] - largest)
+
+        total = 0.0
+        for edge in edges:
             total += alpha[edge]
 
         for edge in edges:
