@@ -12,7 +12,8 @@ from minigat.jit.compiler.lanes import SIZE
 from minigat.jit.compiler.values import Array
 from minigat.jit.memory import CACHE_LINE
 
-AHEAD = 64  # edges; about as many as pass while memory answers
+# About as many edges as pass while memory answers. A loop goes faster through rows that are shorter than a cache line.
+AHEAD, AHEAD_FOR_SHORT_ROWS = 64, 128
 MOST_LINES = 8  # on longer rows the processor's own prefetcher takes over
 
 
@@ -20,7 +21,8 @@ def prefetch(code: Code, array: Any, index: Any, position: Any) -> None:
     if not (isinstance(array, Array) and isinstance(index, Array) and index.argument.dtype.kind == "i"):
         return
     builder, row_bytes = code.builder, math.prod(array.argument.row_shape) * array.argument.dtype.itemsize
-    ahead = builder.add(as_index(code, position).pieces[0], SIZE(AHEAD))
+    distance = AHEAD_FOR_SHORT_ROWS if row_bytes < CACHE_LINE else AHEAD
+    ahead = builder.add(as_index(code, position).pieces[0], SIZE(distance))
     inside = builder.icmp_unsigned("<", ahead, index.length)
     place = builder.select(inside, builder.gep(index.start, [ahead]), builder.bitcast(code.spare, index.start.type))
     row = builder.sext(builder.load(place), SIZE)
