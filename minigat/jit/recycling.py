@@ -30,11 +30,7 @@ _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if LINUX else None
 class _Span(NamedTuple):
     region: mmap.mmap
     start: int
-    stop: int
-
-    @property
-    def size(self) -> int:
-        return self.stop - self.start
+    size: int
 
     def misfit(self, size: int) -> tuple[int, int]:
         """A snug gap is best. Failing that, whole regions are spared, since a large array will want them again."""
@@ -86,17 +82,18 @@ class Recycler:
             step = 1 << (size.bit_length() - 5)  # room for the next mini-batch's, which may be a little larger
             gap = self._new_region(-(-size // step) * step)
         if gap.size > size:
-            self._gaps.append(_Span(gap.region, gap.start + size, gap.stop))
-        return _Span(gap.region, gap.start, gap.start + size)
+            self._gaps.append(_Span(gap.region, gap.start + size, gap.size - size))
+        return _Span(gap.region, gap.start, size)
 
     def _collect(self) -> None:
         """Join what has been returned to the gaps beside it."""
         while self._returned:
-            region, start, stop = self._returned.pop()
-            for gap in [gap for gap in self._gaps if gap.region is region and (gap.stop == start or gap.start == stop)]:
-                self._gaps.remove(gap)
-                start, stop = min(start, gap.start), max(stop, gap.stop)
-            self._gaps.append(_Span(region, start, stop))
+            span = self._returned.pop()
+            for gap in [gap for gap in self._gaps if gap.region is span.region]:
+                if gap.start + gap.size == span.start or gap.start == span.start + span.size:
+                    self._gaps.remove(gap)
+                    span = _Span(span.region, min(span.start, gap.start), span.size + gap.size)
+            self._gaps.append(span)
 
     def _new_region(self, size: int) -> _Span:
         most = max(self._most_in_use, self._held - sum(gap.size for gap in self._gaps) + size)
