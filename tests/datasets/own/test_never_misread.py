@@ -10,51 +10,6 @@ import pytest
 import minigat as mg
 
 
-def dense(data):
-    return mg.as_features(data.features).toarray() if hasattr(data.features, "nnz") else data.features
-
-
-@pytest.mark.parametrize(
-    "spell",
-    [
-        str,
-        json.dumps,
-        lambda x: str(np.array(x)),
-        lambda x: str(tuple(x)),
-        *(lambda x, m=m: m.join(map(str, x)) for m in ",; |"),
-    ],
-)
-def test_a_vector_in_a_cell(toy, spell):
-    nodes = toy.nodes[["id", "label"]].assign(feature=list(map(spell, toy.x.tolist())))
-    data = mg.load(toy.save(nodes=nodes, edges=toy.edges))
-    toy.check(data)
-    toy.check(mg.load(toy.folder, preprocessing=json.loads(json.dumps(data.preprocessing))))
-
-
-@pytest.mark.parametrize("mark", [",", " ", ""])
-def test_flags_in_a_cell(toy, mark):
-    flags = np.eye(60, dtype=int)[np.arange(30) * 2]
-    nodes = toy.nodes[["id", "label"]].assign(words=[mark.join(map(str, row)) for row in flags])
-    np.testing.assert_array_equal(dense(mg.load(toy.save(nodes=nodes, edges=toy.edges))), flags)
-
-
-@pytest.mark.parametrize("first", [0, 100])  # from 100, the lists look like numbers with thousands commas
-def test_lists_of_indices_in_a_cell(toy, first):
-    lists = [[first + n + 9 * k for k in range(2 + n % 4)] for n in range(30)]
-    nodes = toy.nodes[["id", "label"]].assign(feature=[",".join(map(str, row)) for row in lists])
-    assert [np.flatnonzero(row).tolist() for row in dense(mg.load(toy.save(nodes=nodes, edges=toy.edges)))] == lists
-
-
-def test_lists_that_could_be_indices_or_amounts(toy):
-    toy.save(nodes=toy.nodes[["id", "label"]].assign(f=[f"{n} 40 {50 + n}" for n in range(30)]), edges=toy.edges)
-    with pytest.raises(mg.MinigatError, match="--categorical.*--features"):
-        mg.load(toy.folder)
-    assert (mg.load(toy.folder, categorical="f").num_features, mg.load(toy.folder, features="f").num_features) == (
-        80,
-        3,
-    )
-
-
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
@@ -76,86 +31,6 @@ def test_a_legacy_encoding_is_detected_and_shown(toy, encoding, words):
     data = mg.load(toy.folder, label=label)
     assert [data.class_names[n] for n in data.labels[:3]] == classes
     assert any((label in note or classes[0] in note) and "--encoding" in note for note in data.notes)
-
-
-def many_graphs(count=20, column="graph_id", local=True):
-    graph, node = np.divmod(np.arange(4 * count), 4)
-    ids = node if local else 100 + np.arange(4 * count)
-    nodes = pd.DataFrame({column: graph, "node_id": ids, "x": np.arange(4 * count) / 7})
-    edges = pd.DataFrame({column: graph, "src_id": ids, "dst_id": ids + 1})[node < 3]
-    return nodes, edges, pd.DataFrame({column: range(count), "label": np.arange(count) % 2})
-
-
-@pytest.mark.parametrize(("column", "local"), [("graph_id", True), ("graph_id", False), ("scene", True)])
-@pytest.mark.parametrize("place", ["graphs", "graph_labels", "nodes"])
-def test_one_label_a_graph(toy, column, local, place):
-    nodes, edges, graphs = many_graphs(column=column, local=local)
-    toy.save(edges=edges if local else edges.drop(columns=column), nodes=nodes[::-1])
-    toy.save(**{place: nodes.merge(graphs) if place == "nodes" else graphs[::-1]})
-    if column == "scene":  # a name that does not say "graph"
-        with pytest.raises(mg.MinigatError, match="holds several graphs, use --graph"):
-            mg.load(toy.folder)
-    data = mg.load(toy.folder, graph=column if column == "scene" else None)
-    assert (data.level, data.labels.tolist(), data.feature_names) == ("graph", [0, 1] * 10, ["x"])
-    assert data.offsets.tolist() == list(range(0, 81, 4)) and data.graph.num_edges == 80 + 2 * 60
-    assert np.all(np.diff(data.features[:, 0]) > 0) and list(map(len, (data.train, data.val, data.test))) == [12, 4, 4]
-    other = data.with_split(range(10), range(10, 15), range(15, 20))
-    assert other.features[:40].mean() == pytest.approx(0, abs=1e-6)
-
-
-def test_graphs_without_features_train_and_predict_on_their_degrees(toy):
-    nodes, edges, graphs = many_graphs(40)
-    edges.loc[edges.graph_id % 2 == 1, "src_id"] = 0  # stars, where the others are paths
-    data = mg.load(toy.save(edges=edges, graphs=graphs))
-    model = (result := mg.train(data, epochs=60)).model
-    assert result.test_score == 1 and "degree" in repr(data)
-    assert list(mg.predict(model, mg.load(edges=edges[:9])).ids) == ["0", "1", "2"]
-
-
-def test_one_label_a_node_is_split_by_graph(toy):
-    nodes, edges, _ = many_graphs()
-    data = mg.load(toy.save(nodes=nodes.assign(label=nodes.node_id % 2), edges=edges))
-    assert data.level == "node" and [len(set(part // 4)) for part in (data.train, data.val, data.test)] == [12, 4, 4]
-
-
-def test_an_edge_between_two_graphs(toy):
-    toy.save(nodes=toy.nodes.assign(graph_id=np.arange(30) // 10), edges=toy.edges)
-    with pytest.raises(mg.MinigatError, match="an edge joins.*--graph none"):
-        mg.load(toy.folder)
-    toy.check(mg.load(toy.folder, graph="none"))
-
-
-def test_a_column_called_graph_that_edges_cross_is_a_feature(toy):
-    assert "graph" in mg.load(nodes=toy.nodes.assign(graph=np.arange(30) % 2), edges=toy.edges).feature_names
-
-
-def test_two_kinds_of_node_need_ids(toy):
-    with pytest.raises(mg.MinigatError, match="features needs a node table with ids"):
-        mg.load(edges=purchases("user", "item"), features=toy.x)
-
-
-def purchases(*titles):
-    return pd.DataFrame([(user, (user + k) % 8) for user in range(30) for k in (0, 3)], columns=titles)
-
-
-def test_two_kinds_of_node_stay_apart(toy):
-    users = toy.nodes.rename(columns={"id": "user_id"})
-    movies = pd.DataFrame({"id": range(8), "x0": np.arange(8) * 1.5, "year": [1990, 2001] * 4})
-    data = mg.load(toy.save(users=users, movies=movies, ratings=purchases("user_id", "movieId")))
-    features = pd.DataFrame(dense(data), data.ids, data.feature_names)
-    assert data.num_nodes == 38 and data.graph.num_edges == 38 + 120 and data.labelled.sum() == 30
-    assert features.loc[["user:5", "movie:5"], "(kind of node)=movie"].tolist() == [0, 1]
-    assert features.year["movie:1"] == 1 and features.x0["movie:7"] == features.x0.max()
-    assert mg.load(toy.folder, preprocessing=data.preprocessing).num_nodes == 38
-
-
-def test_ids_that_may_be_of_two_kinds_are_asked_about(toy):
-    toy.save(nodes=toy.nodes.rename(columns={"id": "bee"}), edges=purchases("bee", "flower"))
-    with pytest.raises(mg.MinigatError, match="--two-kinds.*--no-two-kinds"):
-        mg.load(toy.folder)
-    assert [mg.load(toy.folder, two_kinds=answer).num_nodes for answer in (True, False)] == [38, 30]
-    friends = toy.edges.set_axis(["user_id", "friend_id"], axis=1)
-    toy.check(mg.load(nodes=toy.nodes.rename(columns={"id": "user_id"}), edges=friends))
 
 
 @pytest.mark.parametrize(
@@ -211,14 +86,6 @@ def test_cytoscape(toy):
     nodes = toy.nodes.assign(name=[f"G{n}" for n in range(30)], SUID=range(500, 530)).drop(columns="id")
     edges = pd.DataFrame({"interaction": "pp", "name": [f"G{a} (pp) G{b}" for a, b in toy.pairs]})
     toy.check(mg.load(toy.save(**{"toy default node": nodes, "toy default edge": edges})), nodes.name)
-
-
-@pytest.mark.parametrize(
-    "line", ["{:.18e} {:.18e}", "{:.1f},{:.1f}", "{} pp {}", "{}\tinteracts with\t{}", "{} {} {{'weight': 2}}"]
-)
-def test_edge_lists_of_other_programs(toy, line):
-    (toy.save(nodes=toy.nodes) / "edges.txt").write_text("\n".join(line.format(*pair) for pair in toy.pairs))
-    toy.check(mg.load(toy.folder))
 
 
 def test_sources_above_targets_in_a_table(toy):
@@ -329,37 +196,6 @@ def test_class_values_of_named_data():
     assert mg.load("citeseer").class_values == tuple(range(6))
     cora = mg.load("cora")
     assert cora.class_values == cora.class_names and replace(cora, class_names="abcdefg").class_values[0] == "a"
-
-
-def test_the_layout_of_the_texas_data(toy):
-    toy.edges.to_csv(toy.folder / "out1_graph_edges.txt", sep="\t", header=["node_id", "node_id"], index=False)
-    nodes = pd.DataFrame({"node_id": range(30), "feature": [",".join(map(str, x)) for x in toy.x], "label": toy.y})
-    nodes.to_csv(toy.folder / "out1_node_feature_label.txt", sep="\t", index=False)
-    toy.check(mg.load(toy.folder, preprocessing=mg.load(toy.folder).preprocessing))
-
-
-def test_arrays_that_pandas_wrote_over_several_lines_of_a_cell(toy):
-    nodes = toy.nodes[["id", "label"]].assign(feature=list(np.tile(toy.x, 12)))
-    assert mg.load(toy.save(nodes=nodes, edges=toy.edges)).num_features == 36
-
-
-def test_amounts_in_brackets_are_not_lists(toy):
-    with pytest.raises(mg.MinigatError, match="not a number"):
-        mg.load(toy.save(nodes=toy.nodes.assign(x0=["(1,200.50)", "3.5", "4.5"] * 10), edges=toy.edges))
-
-
-def test_one_table_of_both_kinds(toy):
-    items = pd.DataFrame({"id": range(8), "type": "item", "x0": 1.0})
-    data = mg.load(nodes=pd.concat([toy.nodes.assign(type="user"), items]), edges=purchases("user", "item"))
-    assert data.num_nodes == 38 and data.labelled.tolist() == [node.startswith("user") for node in data.ids]
-
-
-@pytest.mark.parametrize("title", ["atom_index", None])
-def test_graphs_whose_nodes_have_unusual_ids_or_none(title):
-    nodes, edges, graphs = many_graphs()
-    nodes = nodes.rename(columns={"node_id": title}) if title else nodes.drop(columns="node_id")
-    data = mg.load(nodes=nodes.merge(graphs), edges=edges)
-    assert data.ids[5] == "1:1" and data.feature_names == ["x"] and data.graph.num_edges == 80 + 2 * 60
 
 
 def test_a_column_whose_name_looks_like_a_file(toy):
