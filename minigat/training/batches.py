@@ -13,7 +13,6 @@ from minigat.graph import Features, Graph, as_features
 from minigat.graph.csr import distinct, offsets_of, take_rows
 from minigat.models import Model
 from minigat.training import inference
-from minigat.training.memory import check_step_fits
 from minigat.training.recipes import Recipe
 
 SPARSE_BELOW = 0.1  # the share of non-zero features under which the sparse projection is the faster
@@ -37,15 +36,10 @@ class Batches:
         self.whole = None if in_batches else self.exact(data.train, training=True)
         self._in_chunks = in_batches and not all(inference.fits_one_chunk(n, data.graph) for n in model.layers)
         self._validation = None if self._in_chunks else self.exact(data.val)
-        self._memory_checked = False
 
     def epoch(self, rng: np.random.Generator) -> Iterator[Batch]:
         """The training set: all at once, or in mini-batches if the recipe asks for them."""
-        for batch in [self.whole] if self.whole else self.shuffled(rng):
-            if not self._memory_checked:
-                check_step_fits(self.model, batch.graphs, batch.features, self.recipe)
-                self._memory_checked = True
-            yield batch
+        return iter([self.whole]) if self.whole else self.shuffled(rng)
 
     def outputs(self, items: Index) -> Floats:
         """The model's outputs for these items, with dropout off and no sampling."""

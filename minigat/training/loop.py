@@ -22,6 +22,7 @@ from minigat.training.batches import Batch, Batches
 from minigat.training.checkpoint import Checkpoint
 from minigat.training.class_weights import WeightedLoss
 from minigat.training.early_stopping import EarlyStopping
+from minigat.training.memory import check_step_fits
 from minigat.training.notes import notes_on
 from minigat.training.recipes import Recipe, recipe_for
 from minigat.training.result import History, Interrupted, Result
@@ -126,10 +127,16 @@ class Trainer:
         batches: Any = links.PairBatches if data.task == "links" else Batches
         self.batches: Batches = batches(self.data, self.model, recipe)
         self._first_loss: float | None = None
+        self._memory_checked = False
 
     def epoch(self) -> float:
         """One pass over the training set. Returns its mean loss."""
-        total = sum(self.step(batch) * len(batch.items) for batch in self.batches.epoch(self.rng))
+        total = 0.0
+        for batch in self.batches.epoch(self.rng):
+            if not self._memory_checked:
+                check_step_fits(self.model, batch.graphs, batch.features, self.recipe)
+                self._memory_checked = True
+            total += self.step(batch) * len(batch.items)
         return self._not_diverged(total / len(self.data.train))
 
     def step(self, batch: Batch) -> float:

@@ -14,7 +14,6 @@ from minigat.training.batches import Batch, features_for, features_of
 from minigat.training.links.negatives import training_negatives
 from minigat.training.links.scoring import Scorer, pair_layer
 from minigat.training.links.split import EdgeSplit
-from minigat.training.memory import check_step_fits
 from minigat.training.recipes import Recipe
 
 ROUNDS = 5  # in an epoch; each hides a fifth of the training edges
@@ -35,7 +34,6 @@ class PairBatches:
         self.edges = data.edges_of(data.train)
         self.link_of_pair = self.open_pairs.joined.searchsorted(pair_keys(*self.edges.T))
         self.graphs = [(graph, self._link_of_each_edge(graph)) for graph in (data.graph, self.neighbours.both_ways)]
-        self._memory_checked = False
 
     def _link_of_each_edge(self, graph: Graph) -> Index:
         """The loops get the number after the last link's."""
@@ -62,17 +60,11 @@ class PairBatches:
     def _batch(self, graph: Graph, pairs: Pairs, items: Index, rng: np.random.Generator) -> Batch:
         recipe, depth = self.recipe, self.model.depth
         if recipe.batch_size is None and recipe.fanout is None:
-            batch = Batch((graph,) * depth, self.all_features, items, pairs=pairs)
-        else:
-            nodes = distinct(np.concatenate([pairs.source, pairs.target]))
-            field = graph.receptive_field(nodes, depth, recipe.fanout if depth else None, rng)
-            pairs = pairs._replace(source=nodes.searchsorted(pairs.source), target=nodes.searchsorted(pairs.target))
-            features = features_of(self.features, field.inputs, self.model.dtype)
-            batch = Batch(field.graphs, features, items, pairs=pairs)
-        if not self._memory_checked:
-            check_step_fits(self.model, batch.graphs, batch.features, recipe)
-            self._memory_checked = True
-        return batch
+            return Batch((graph,) * depth, self.all_features, items, pairs=pairs)
+        nodes = distinct(np.concatenate([pairs.source, pairs.target]))
+        field = graph.receptive_field(nodes, depth, recipe.fanout if depth else None, rng)
+        pairs = pairs._replace(source=nodes.searchsorted(pairs.source), target=nodes.searchsorted(pairs.target))
+        return Batch(field.graphs, features_of(self.features, field.inputs, self.model.dtype), items, pairs=pairs)
 
     def outputs(self, items: Index) -> Floats:
         """The scores of these pairs, on the graph of all the training edges."""
