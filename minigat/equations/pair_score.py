@@ -43,7 +43,10 @@ def affinity_backward(z: Floats, M: Floats, source: Index, target: Index, d_a: F
 
 def _from_partners(ends: Index, partners: Index, d_a: Floats, x: Floats) -> Floats:
     """For each node u, the sum of d_a[p] · x[partners[p]] over the pairs p in which ends[p] is u."""
-    rows, indptr, _, pairs = transposed(np.arange(len(ends) + 1, dtype=np.int32), ends.astype(np.int32), len(x))
+    # Each node must gather its own sum, so the pairs are sorted by that end. Think of a graph in which pair p has
+    # one edge, from the node ends[p]: its transpose lists the pairs of each node.
+    one_edge_each = np.arange(len(ends) + 1, dtype=np.int32)
+    rows, indptr, _, pairs = transposed(one_edge_each, ends.astype(np.int32), len(x))
     out = empty(x.shape, x.dtype)
     _sum_partners(rows, indptr, partners[pairs], d_a[pairs], x, out)
     return out
