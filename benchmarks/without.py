@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from minigat.jit import clearing, dense, memory, vocabulary
+from minigat.jit import clearing, dense, memory, rows, vocabulary
 from minigat.jit.compiler import elementwise, functions, lanes, loops, reductions
 from minigat.jit.launch import board, pace, runner
 
@@ -63,6 +63,7 @@ PIECES: dict[str, Callable[[], None]] = {
     "dots": _setting(reductions, "SIDE_BY_SIDE", 0),
     "joined heads": _setting(memory, "WIDEST_JOINED_ROW", 0),
     "clearing": _setting(clearing, "WORTH_KEEPING", 1 << 62),
+    "rows": _setting(rows, "LARGE", 1 << 62),
 }
 
 if __name__ == "__main__":

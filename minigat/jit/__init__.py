@@ -6,6 +6,7 @@ from minigat.jit.clearing import zeros
 from minigat.jit.decorator import kernel
 from minigat.jit.dense import matmul, matmul_transposed
 from minigat.jit.memory import aligned, as_rows, empty
+from minigat.jit.rows import get_rows, set_rows
 from minigat.jit.team import threads
 from minigat.jit.vocabulary import dots, inline, nonzero, prefetch, survives
 
@@ -19,6 +20,7 @@ __all__ = [
     "as_rows",
     "dots",
     "empty",
+    "get_rows",
     "inline",
     "kernel",
     "matmul",
@@ -26,6 +28,7 @@ __all__ = [
     "nonzero",
     "one_blas_thread",
     "prefetch",
+    "set_rows",
     "survives",
     "threads",
     "zeros",
