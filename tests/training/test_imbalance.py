@@ -8,7 +8,6 @@ from scipy.special import log_softmax
 import minigat as mg
 from minigat.training import Interrupted, Multiclass, average_precision
 from minigat.training.class_weights import WeightedLoss
-from minigat.training.threshold import best_threshold
 
 
 def lopsided(shares=(0.95, 0.05), signal=1.2, nodes=900):
@@ -24,7 +23,7 @@ def f1(said, true):
 
 
 @pytest.mark.parametrize("rare", [0, 1])
-def test_the_threshold_is_chosen_on_validation_and_is_saved(rare, tmp_path):
+def test_the_threshold_has_the_best_f1_on_validation_and_is_saved(rare, tmp_path):
     data = lopsided((0.95, 0.05) if rare else (0.05, 0.95))
     result = mg.train(data, epochs=60)
     result.model.save(tmp_path / "model.npz")
@@ -33,12 +32,8 @@ def test_the_threshold_is_chosen_on_validation_and_is_saved(rare, tmp_path):
 
     assert (result.metric, result.model.info.rare_class) == ("macro-f1", rare)
     assert_array_equal(said, p > result.model.info.threshold)
-    assert result.model.info.threshold == pytest.approx(
-        best_threshold(np.log(found.probabilities[data.val]), data.labels[data.val], rare), rel=1e-4
-    )
     best = max(f1(p[data.val] >= cut, true[data.val]) for cut in p[data.val])
-    assert f1(said[data.val], true[data.val]) >= best - np.sqrt(best * (1 - best) / true[data.val].sum())
-    assert np.any(said != (p > 0.5))
+    assert f1(said[data.val], true[data.val]) == best > f1(p[data.val] > 0.5, true[data.val])
     assert result.class_scores.f1[rare] == f1(said[data.test], true[data.test])
     assert result.scores["average-precision"] == pytest.approx(average_precision(p[data.test], true[data.test]))
     assert result.test_score == result.scores["macro-f1"] > result.baseline
